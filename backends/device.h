@@ -1,0 +1,103 @@
+// What the plan executor needs from a backend.
+
+#ifndef GRAFT_BACKENDS_DEVICE_H_
+#define GRAFT_BACKENDS_DEVICE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "graft/backends/executable.h"
+#include "graft/ir/element_type.h"
+#include "graft/ir/tensor.h"
+
+namespace graft {
+
+// One generated function.
+//
+//   CPU:  extern "C" void name(void* const* buffers, const i64* sizes,
+//                              i64 first_block, i64 end_block)
+//   CUDA: extern "C" __global__ void name(buffers..., sizes...), each a pointer
+//         or an i64, on a one-dimensional grid of one-dimensional blocks.
+struct KernelInfo {
+  std::string name;
+  int threads_per_block = 1;
+};
+
+struct Launch {
+  bool operator==(const Launch&) const = default;
+
+  int kernel = 0;      // Its position among the loaded kernels.
+  int64_t blocks = 1;  // Always positive.
+  int64_t work = 0;    // Estimated cycles of one CPU core.
+  std::vector<void*> buffers;
+  std::vector<int64_t> sizes;
+};
+
+// A batched trsm in the terms of BLAS: column-major, alpha 1, in place in b.
+// m, n and batch are positive, and strides count elements.
+struct TrsmCall {
+  enum Operation : uint8_t { kNone, kTranspose, kAdjoint };
+  bool operator==(const TrsmCall&) const = default;
+
+  ElementType element = ElementType::kF32;
+  bool left_side = true;
+  bool lower = true;
+  bool unit_diagonal = false;
+  Operation operation = kNone;
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t batch = 0;
+  const void* a = nullptr;
+  int64_t lda = 0;
+  int64_t stride_a = 0;  // 0 if the batch shares one matrix.
+  void* b = nullptr;
+  int64_t ldb = 0;
+  int64_t stride_b = 0;
+};
+
+using Step = std::variant<Launch, TrsmCall>;
+
+// Runs work in order. One thread uses a queue at a time.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  // Starts a call, on the stream in `options` if any. Its work runs after all
+  // that this queue was given before, on whatever stream.
+  virtual absl::Status Begin(const RunOptions& options) = 0;
+  // The host memory must stay valid until Wait returns.
+  virtual absl::Status Copy(void* to, MemoryKind to_memory, const void* from,
+                            MemoryKind from_memory, int64_t bytes) = 0;
+  // `unchanged` promises that the steps equal those of the previous Run.
+  virtual absl::Status Run(absl::Span<const Step> steps, bool unchanged) = 0;
+  // Ends a call whose work may still be running on the stream that it was given.
+  virtual absl::Status Detach() = 0;
+  // Waits for all the work so far, that of detached calls included.
+  virtual absl::Status Wait() = 0;
+};
+
+// A processor with one program loaded. Safe to use from many threads.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // The memory that its kernels use.
+  virtual MemoryKind memory() const = 0;
+  // Kernels need their buffers aligned to this, as well as to their elements.
+  virtual int alignment() const = 0;
+  // Aligned to at least 64 bytes. It may outlive the device.
+  virtual absl::StatusOr<std::shared_ptr<void>> Allocate(int64_t bytes) = 0;
+  // Compiles whole source, prelude included, or finds it in the cache.
+  virtual absl::Status Load(const std::string& source,
+                            absl::Span<const KernelInfo> kernels) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Queue>> NewQueue() = 0;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_BACKENDS_DEVICE_H_

@@ -1,0 +1,103 @@
+// Compiling a program, and calling it.
+
+#ifndef GRAFT_BACKENDS_EXECUTABLE_H_
+#define GRAFT_BACKENDS_EXECUTABLE_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/numeric/int128.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "graft/ir/builder.h"
+#include "graft/ir/module.h"
+#include "graft/ir/signature.h"
+#include "graft/ir/tensor.h"
+#include "graft/rewrite/pass.h"
+
+namespace graft {
+
+enum class Backend : uint8_t {
+  kAuto,  // CUDA if there is a GPU, and otherwise the CPU.
+  kCuda,
+  kCpu,
+  kReference,  // The interpreter.
+};
+
+struct CompileOptions {
+  Backend backend = Backend::kAuto;
+  // CPU threads; 0 means all that the process may use.
+  int threads = 0;
+  // The key of the rng op.
+  uint64_t seed = 0;
+  // DefaultPipeline() if absent.
+  std::optional<Pipeline> pipeline = {};
+};
+
+struct RunOptions {
+  // A CUstream or cudaStream_t. If one is given and all the views are device
+  // memory, Run may return before the work on that stream is done.
+  std::optional<void*> stream = {};
+};
+
+// Memory on the device of an executable, which for the CPU is host memory.
+struct DeviceTensor {
+  TensorView view() const { return {element, dims, data.get(), memory}; }
+
+  ElementType element;
+  std::vector<int64_t> dims;
+  std::shared_ptr<void> data;
+  MemoryKind memory;
+};
+
+// A compiled program, for inputs of any size that its types allow. It may be
+// called from many threads at once.
+class Executable {
+ public:
+  class Impl;
+  explicit Executable(std::unique_ptr<Impl> impl);
+  Executable(Executable&&) noexcept;
+  Executable& operator=(Executable&&) noexcept;
+  ~Executable();
+
+  const Signature& signature() const;
+  // Never kAuto.
+  Backend backend() const;
+  // The generated kernels that the latest call launched.
+  int kernels_launched() const;
+
+  absl::StatusOr<std::vector<std::vector<int64_t>>> OutputShapes(
+      absl::Span<const TensorView> inputs) const;
+  // Writes into the memory of `outputs`, which overlaps no other view.
+  absl::Status Run(absl::Span<const TensorView> inputs,
+                   absl::Span<const TensorView> outputs,
+                   const RunOptions& options = {}) const;
+  // Allocates the outputs on the host.
+  absl::StatusOr<std::vector<Tensor>> Run(
+      absl::Span<const TensorView> inputs) const;
+
+  // For data that stays on the device between calls.
+  absl::StatusOr<DeviceTensor> Allocate(ElementType element,
+                                        absl::Span<const int64_t> dims) const;
+  absl::StatusOr<DeviceTensor> ToDevice(const TensorView& host_data) const;
+  absl::StatusOr<Tensor> ToHost(const TensorView& data) const;
+
+  // The counter of the RNG, for checkpoints.
+  absl::StatusOr<absl::uint128> rng_state() const;
+  absl::Status set_rng_state(absl::uint128 counter);
+
+ private:
+  std::unique_ptr<Impl> impl_;
+};
+
+absl::StatusOr<Executable> Compile(Module module,
+                                   const CompileOptions& options = {});
+absl::StatusOr<Executable> Compile(Builder&& builder,
+                                   const CompileOptions& options = {});
+
+}  // namespace graft
+
+#endif  // GRAFT_BACKENDS_EXECUTABLE_H_

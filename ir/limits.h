@@ -1,0 +1,18 @@
+// Sizes past which Graft refuses a program.
+
+#ifndef GRAFT_IR_LIMITS_H_
+#define GRAFT_IR_LIMITS_H_
+
+#include <cstdint>
+
+namespace graft {
+
+inline constexpr int kMaxRank = 64;
+// Of regions, calls, brackets and index expressions.
+inline constexpr int kMaxNesting = 200;
+inline constexpr int64_t kMaxOpsAfterInlining = 5'000'000;
+inline constexpr int64_t kMaxTensorBytes = int64_t{1} << 46;
+
+}  // namespace graft
+
+#endif  // GRAFT_IR_LIMITS_H_

@@ -1,0 +1,178 @@
+// The op table, but for the rows in elementwise_ops.inc:
+//
+//   GRAFT_OP(Name, mnemonic, Operands(least, most), Regions(least, most),
+//            traits, attributes...)
+//
+// infer::Name is the op's type inference, and the interpreter has its meaning
+// under the same Name. Ops without a comment are StableHLO's.
+
+// clang-format off
+
+// ---- Elementwise ops with attributes or mixed types.
+
+// Between types of one width.
+GRAFT_OP(BitcastConvert, "bitcast_convert", Operands(1), Regions(0), kElementwise | kNeedsType)
+GRAFT_OP(Compare, "compare", Operands(2), Regions(0), kElementwise,
+         Required("comparison_direction", kString, "EQ NE GE GT LE LT"),
+         Optional("compare_type", kString, "FLOAT TOTALORDER SIGNED UNSIGNED"))
+GRAFT_OP(Convert, "convert", Operands(1), Regions(0), kElementwise | kNeedsType)
+GRAFT_OP(Select, "select", Operands(3), Regions(0), kElementwise)
+
+// ---- Tensors.
+
+GRAFT_OP(BroadcastInDim, "broadcast_in_dim", Operands(1), Regions(0), kMovesData | kNeedsType,
+         Optional("broadcast_dimensions", kInts))
+GRAFT_OP(Concatenate, "concatenate", Operands(1, kMany), Regions(0), kMovesData,
+         Required("dimension", kInt))
+GRAFT_OP(Constant, "constant", Operands(0), Regions(0), 0,
+         Required("value", kTensor))
+// An i32[].
+GRAFT_OP(GetDimensionSize, "get_dimension_size", Operands(1), Regions(0), kComposite,
+         Required("dimension", kInt))
+// The value of an index expression, wrapped to an integer type: a scalar, or a
+// vector if there is a lane.
+GRAFT_OP(IndexValue, "index_value", Operands(0), Regions(0), kNeedsType,
+         Optional("lane", kVariable), Required("value", kIndex))
+GRAFT_OP(Iota, "iota", Operands(0), Regions(0), kNeedsType,
+         Required("iota_dimension", kInt))
+GRAFT_OP(Pad, "pad", Operands(2), Regions(0), kMovesData,
+         Required("edge_padding_low", kIndexes), Required("edge_padding_high", kIndexes),
+         Optional("interior_padding", kInts))
+// The initial values count exactly once. A sum or product of f16 or bf16
+// accumulates in f32.
+GRAFT_OP(Reduce, "reduce", Operands(2, kMany), Regions(1), 0,
+         Required("dimensions", kInts))
+// Either side may be unranked.
+GRAFT_OP(Reshape, "reshape", Operands(1), Regions(0), kMovesData | kNeedsType)
+GRAFT_OP(Reverse, "reverse", Operands(1), Regions(0), kMovesData,
+         Required("dimensions", kInts))
+GRAFT_OP(Slice, "slice", Operands(1), Regions(0), kMovesData,
+         Required("start_indices", kIndexes), Required("limit_indices", kIndexes),
+         Optional("strides", kInts))
+GRAFT_OP(Transpose, "transpose", Operands(1), Regions(0), kMovesData,
+         Required("permutation", kInts))
+// An absent transpose_a is NO_TRANSPOSE.
+GRAFT_OP(TriangularSolve, "triangular_solve", Operands(2), Regions(0), 0,
+         Required("left_side", kBool), Required("lower", kBool), Optional("unit_diagonal", kBool),
+         Optional("transpose_a", kString, "NO_TRANSPOSE TRANSPOSE ADJOINT"))
+
+// ---- Random numbers.
+
+// Draws between, or with the mean and deviation of, two scalars. The shape is
+// the result type's.
+GRAFT_OP(Rng, "rng", Operands(2), Regions(0), kComposite | kNeedsType | kHasEffects,
+         Required("rng_distribution", kString, "UNIFORM NORMAL"))
+// Adds `delta`, or else the operand (an integer scalar, read as unsigned), to
+// the global rng_state. Returns the old value, most significant word first.
+GRAFT_OP(RngGetAndUpdateState, "rng_get_and_update_state", Operands(0, 1), Regions(0), kNeedsType | kHasEffects,
+         Optional("delta", kInt))
+
+// ---- Functions and regions.
+
+// The callee's symbols are bound from the operands' shapes.
+GRAFT_OP(Call, "call", Operands(0, kMany), Regions(0), kHasEffects,
+         Required("callee", kString))
+// Ends every block.
+GRAFT_OP(Return, "return", Operands(0, kMany), Regions(0), kTerminator)
+
+// ---- Buffers.
+
+// A new buffer, of zeros unless `uninitialized`. Inside a kernel, a buffer with
+// no `space` is private to the thread. A "shared" one belongs to a CUDA block.
+// A "register" one has a first dimension that is always indexed by the thread
+// of the group, and each thread holds only its own part.
+GRAFT_OP(Alloc, "alloc", Operands(0), Regions(0), kNeedsType | kAllocates,
+         Optional("uninitialized", kBool), Optional("space", kString, "shared register"))
+// A new, writable buffer that holds the tensor.
+GRAFT_OP(Copy, "copy", Operands(1), Regions(0), kAllocates)
+// The buffer of one of the module's globals.
+GRAFT_OP(Global, "global", Operands(0), Regions(0), 0,
+         Required("name", kString))
+// The tensor as a read-only buffer.
+GRAFT_OP(ToBuffer, "to_buffer", Operands(1), Regions(0), 0)
+// The buffer's contents. Nothing may write to the buffer afterwards.
+GRAFT_OP(ToTensor, "to_tensor", Operands(1), Regions(0), kReadsMemory)
+// The front of the same memory, with another shape or element type.
+GRAFT_OP(View, "view", Operands(1), Regions(0), kNeedsType)
+
+// load(buffer) and store(value, buffer) touch the element `at`, but only if
+// each expression in `where` is at least 0; otherwise a load gives zero. With a
+// `lane`, a variable from 0 to a constant, they do so once for each of its
+// values, on a vector. A store may then take a scalar, for every lane.
+// A store need not leave its data in the caches if `streaming` is positive.
+GRAFT_OP(Load, "load", Operands(1), Regions(0), kReadsMemory,
+         Optional("lane", kVariable), Optional("at", kIndexes), Optional("where", kIndexes))
+GRAFT_OP(Store, "store", Operands(2), Regions(0), kHasEffects,
+         Optional("lane", kVariable), Optional("at", kIndexes), Optional("where", kIndexes),
+         Optional("streaming", kIndex))
+
+// trsm(a, b): a library call that solves in place in b, with alpha 1. The
+// flags, m and n describe the matrices as triangular_solve sees them; a layout
+// (row_major if absent) says how each lies in its buffer. ADJOINT needs equal
+// layouts. With shared_a, one matrix serves the whole batch.
+GRAFT_OP(Trsm, "trsm", Operands(2), Regions(0), kHasEffects,
+         Required("left_side", kBool), Required("lower", kBool), Optional("unit_diagonal", kBool),
+         Optional("transpose_a", kString, "NO_TRANSPOSE TRANSPOSE ADJOINT"),
+         Required("m", kIndex), Required("n", kIndex), Required("batch", kIndex),
+         Optional("a_layout", kString, "row_major column_major"),
+         Optional("b_layout", kString, "row_major column_major"), Optional("shared_a", kBool))
+
+// ---- Loops. See ir/loop.h.
+
+// Names an integer scalar, as a run-time value, for the rest of the block.
+GRAFT_OP(BindIndex, "bind_index", Operands(1), Regions(0), kHasEffects,
+         Required("variable", kVariable))
+// Fails the call with `message` if all of `where` hold (are at least 0) and one
+// of `that` does not, for any lane. Compiled code runs on to its end first.
+GRAFT_OP(Check, "check", Operands(0), Regions(0), kHasEffects,
+         Optional("lane", kVariable), Required("that", kIndexes), Optional("where", kIndexes),
+         Required("message", kString))
+// One variable, in order. Operands are the carried values' first values, the
+// body maps them to the next, and the results are the last.
+GRAFT_OP(For, "for", Operands(0, kMany), Regions(1), kLoop,
+         Required("variables", kVariables), Optional("steps", kIndexes),
+         Optional("tags", kStrings, "serial unroll"))
+GRAFT_OP(Loop, "loop", Operands(0, kMany), Regions(1, 2), kLoop,
+         Optional("variables", kVariables), Optional("steps", kIndexes),
+         Optional("iterators", kStrings, "parallel reduction"),
+         Optional("tags", kStrings, "serial unroll block group thread"),
+         Optional("inputs", kInt), Optional("outputs", kInt))
+// Independent iterations, in any order.
+GRAFT_OP(Parallel, "parallel", Operands(0), Regions(1), kLoop,
+         Required("variables", kVariables), Optional("steps", kIndexes),
+         Optional("tags", kStrings, "serial unroll block group thread"))
+// Runs its first region if each expression in `where` is at least 0, and
+// otherwise its second, if any. Outside a kernel it picks a variant by size.
+GRAFT_OP(When, "when", Operands(0), Regions(1, 2), 0,
+         Required("where", kIndexes))
+
+// ---- Scheduled code.
+
+// Waits for the block's threads and their writes. Nothing to the interpreter.
+GRAFT_OP(Barrier, "barrier", Operands(0), Regions(0), kScheduled | kHasEffects)
+// One element of a vector.
+GRAFT_OP(ExtractLane, "extract_lane", Operands(1), Regions(0), kScheduled,
+         Required("position", kInt))
+// Combines the elements of register buffers, one element for each thread of the
+// group, with a region like reduce's. Every thread gets the scalar results.
+GRAFT_OP(GroupReduce, "group_reduce", Operands(1, kMany), Regions(1), kScheduled | kReadsMemory)
+// One launch, whose parameters are the buffers and symbols that it uses. If it
+// has a loop tagged "block", that loop has one variable, from 0 in steps of 1,
+// and is all that the body holds but for pure ops: its iterations are CUDA's
+// blocks, or the tasks that CPU threads share. Otherwise there is one block.
+//
+// A CUDA block has `groups` groups of `group_size` threads (1 if absent). A
+// loop tagged "group" or "thread" has one variable, from 0 to at most that
+// number; each group or thread runs its own iteration. All threads run alike
+// whatever is outside those loops.
+//
+// `work` estimates the cycles of one CPU core. With `narrow_indices`, all index
+// arithmetic fits 32 bits. `schedule` is for people to read.
+GRAFT_OP(Kernel, "kernel", Operands(0), Regions(1), kScheduled,
+         Optional("groups", kInt), Optional("group_size", kInt), Optional("work", kIndex),
+         Optional("narrow_indices", kBool), Optional("schedule", kString))
+// A vector like its two operands, whose lane i is lane lanes[i] of both joined.
+GRAFT_OP(Shuffle, "shuffle", Operands(2), Regions(0), kScheduled,
+         Required("lanes", kInts))
+
+// clang-format on

@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+
+graft_library(graft_test_support support/*.cc)
+target_include_directories(graft_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(graft_test_support PUBLIC graft_formats GTest::gmock)
+target_compile_definitions(graft_test_support PRIVATE GRAFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One program, and one CTest test, for each *_test.cc in the current folder.
+# The arguments are the libraries that they link. Sets `graft_test_targets`.
+function(graft_tests)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    graft_configure(${name})
+    # Optimising test bodies costs more time than it saves.
+    target_compile_options(${name} PRIVATE -O0)
+    target_link_libraries(${name} PRIVATE ${ARGN} graft_test_support GTest::gtest_main)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES
+      ENVIRONMENT GRAFT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+    list(APPEND targets ${name})
+  endforeach()
+  set(graft_test_targets ${targets} PARENT_SCOPE)
+endfunction()
+
+add_subdirectory(ir)
+add_subdirectory(rewrite)
+add_subdirectory(backends)
+add_subdirectory(tools)
