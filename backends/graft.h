@@ -1,0 +1,18 @@
+// All that a program needs to build or read a graph, compile it and run it.
+
+#ifndef GRAFT_BACKENDS_GRAFT_H_
+#define GRAFT_BACKENDS_GRAFT_H_
+
+// IWYU pragma: begin_exports
+#include "graft/backends/emit.h"
+#include "graft/backends/executable.h"
+#include "graft/ir/builder.h"
+#include "graft/ir/formats/json.h"
+#include "graft/ir/formats/stablehlo.h"
+#include "graft/ir/formats/text.h"
+#include "graft/ir/status.h"
+#include "graft/ir/tensor.h"
+#include "graft/ir/tensor_ops.h"
+// IWYU pragma: end_exports
+
+#endif  // GRAFT_BACKENDS_GRAFT_H_
