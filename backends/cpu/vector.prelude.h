@@ -1,0 +1,1 @@
+#define GRAFT_INLINE inline __attribute__((always_inline))
