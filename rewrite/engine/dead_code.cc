@@ -1,0 +1,55 @@
+#include "graft/rewrite/engine/dead_code.h"
+
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace graft {
+namespace {
+
+// The ops outside `op` whose results it or its regions use.
+absl::flat_hash_set<Op*> Feeders(Op& op) {
+  absl::flat_hash_set<Op*> feeders;
+  op.Walk([&](Op& user) {
+    for (Value operand : user.operands()) {
+      if (operand.op()) feeders.insert(operand.op());
+    }
+  });
+  op.Walk([&](Op& inner) { feeders.erase(&inner); });
+  return feeders;
+}
+
+}  // namespace
+
+bool IsDead(const Op& op) {
+  return !op.HasUses() && !op.Has(kTerminator) && !op.Contains(kHasEffects);
+}
+
+void RemoveDeadCode(Block& block) {
+  // Backwards, so that each op is seen after all its users.
+  for (Op* next = block.back(); next != nullptr;) {
+    Op& op = *next;
+    next = op.previous();
+    if (IsDead(op)) {
+      op.Erase();
+    } else {
+      for (int i = 0; i < op.num_regions(); ++i) RemoveDeadCode(op.region(i));
+    }
+  }
+}
+
+void EraseWithOrphans(Op& op, absl::FunctionRef<void(Op&)> on_erase) {
+  std::vector<Op*> doomed = {&op};
+  while (!doomed.empty()) {
+    Op& victim = *doomed.back();
+    doomed.pop_back();
+    const absl::flat_hash_set<Op*> feeders = Feeders(victim);
+    on_erase(victim);
+    victim.Erase();
+    for (Op* feeder : feeders) {
+      if (IsDead(*feeder)) doomed.push_back(feeder);
+    }
+  }
+}
+
+}  // namespace graft

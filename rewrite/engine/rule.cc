@@ -1,0 +1,95 @@
+#include "graft/rewrite/engine/rule.h"
+
+#include "absl/strings/str_join.h"
+#include "graft/ir/status.h"
+#include "graft/ir/tensor_ops.h"
+
+namespace graft {
+namespace {
+
+// An elementwise op may mix scalars with tensors, and [N] with an equal [M].
+Value ShapeLikeResult(Value value, const Op& elementwise, Builder& builder) {
+  const Type& type = elementwise.result().type();
+  if (value.type() == type || value.element() != type.element) return value;
+  if (value.type().is_scalar()) return builder.Full(type, value);
+  for (Value operand : elementwise.operands()) {
+    if (operand.shape() == value.shape()) return Reshape(value, type.shape);
+  }
+  return value;
+}
+
+std::string Describe(const std::vector<Type>& types) {
+  const auto append = [](std::string* out, const Type& type) {
+    out->append(type.ToString());
+  };
+  return absl::StrCat("(", absl::StrJoin(types, ", ", append), ")");
+}
+
+absl::Status CheckReplaces(absl::Span<const Value> values, const Op& root) {
+  for (Value value : values) {
+    if (!value || value.op() == &root) return Internal("gave no new value");
+  }
+  const std::vector<Type> given = TypesOf(values);
+  const std::vector<Type> wanted = TypesOf(root.results());
+  if (given == wanted) return absl::OkStatus();
+  return Internal("replaced ", Describe(wanted), " with ", Describe(given));
+}
+
+}  // namespace
+
+Replacement Decline(std::string reason) {
+  Replacement replacement = absl::OkStatus();
+  replacement.declined = std::move(reason);
+  return replacement;
+}
+
+Rule::Rule(std::string name, Pattern from, Pattern to)
+    : Rule(std::move(name), std::move(from),
+           [to = std::move(to)](const Match& match, Builder& builder) {
+             return match.Build(to, builder);
+           }) {}
+
+Rule Rule::If(Condition condition) const {
+  Rule rule = *this;
+  rule.conditions_.push_back(std::move(condition));
+  return rule;
+}
+
+Replacement Rule::Apply(Op& root) const {
+  Replacement replacement = Decline("no match");
+  Match::Find(from_, root, [&](const Match& match) {
+    replacement = Build(match, root);
+    return !replacement.declined;
+  });
+  return replacement;
+}
+
+Replacement Rule::Build(const Match& match, Op& root) const {
+  for (const Condition& condition : conditions_) {
+    if (!condition.holds(match)) {
+      return Decline(absl::StrCat("needs that ", condition.description));
+    }
+  }
+  const Op* const last_old = root.previous();
+  Builder builder(root);
+  Replacement replacement = callback_(match, builder);
+  if (!replacement.error.ok()) {
+    return root.location().Annotate(replacement.error);
+  }
+  if (replacement.declined) {
+    while (root.previous() != last_old) root.previous()->Erase();
+    return replacement;
+  }
+
+  std::vector<Value>& values = replacement.values;
+  if (root.Has(kElementwise) && values.size() == 1 && values[0]) {
+    values[0] = ShapeLikeResult(values[0], root, builder);
+  }
+  const absl::Status fault =
+      builder.ok() ? root.location().Annotate(CheckReplaces(values, root))
+                   : builder.status();
+  if (!fault.ok()) return Internal("rule '", name_, "': ", fault.message());
+  return replacement;
+}
+
+}  // namespace graft
