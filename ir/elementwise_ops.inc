@@ -3,8 +3,8 @@
 //   GRAFT_ELEMENTWISE(Name, mnemonic, arity, operand types, traits, meaning)
 //
 // Operands have one shape, or are scalars, which are broadcast. The meaning is
-// the interpreter's, in terms of the elements a, b and c. Unless the op is
-// kComposite, generated code calls the prelude's function of the same Name.
+// the interpreter's, in terms of the elements a, b and c and their `type`.
+// Unless kComposite, generated code calls the prelude's function of that Name.
 
 // clang-format off
 GRAFT_ELEMENTWISE(Abs, "abs", 1, kNumbers, kYieldsReal, meaning::Abs(a))
@@ -31,7 +31,7 @@ GRAFT_ELEMENTWISE(Maximum, "maximum", 2, kReals | kBools, kCommutative, meaning:
 GRAFT_ELEMENTWISE(Minimum, "minimum", 2, kReals | kBools, kCommutative, meaning::Minimum(a, b))
 GRAFT_ELEMENTWISE(Multiply, "multiply", 2, kAnyType, kCommutative, meaning::Multiply(a, b))
 // a * b + c, rounded once if the target has FMA. Not in StableHLO.
-GRAFT_ELEMENTWISE(MultiplyAdd, "multiply_add", 3, kFloats, 0, std::fma(a, b, c))
+GRAFT_ELEMENTWISE(MultiplyAdd, "multiply_add", 3, kFloats, 0, meaning::MultiplyAdd(a, b, c, type))
 // The upper half of the double-width product. Not in StableHLO.
 GRAFT_ELEMENTWISE(MultiplyHigh, "multiply_high", 2, kUnsigned, kCommutative, meaning::MultiplyHigh(a, b))
 GRAFT_ELEMENTWISE(Negate, "negate", 1, kNumbers, 0, meaning::Negate(a))

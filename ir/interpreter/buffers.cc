@@ -1,0 +1,101 @@
+// The ops that make, read and write buffers.
+
+#include <optional>
+
+#include "absl/strings/str_join.h"
+#include "graft/ir/interpreter/frame.h"
+
+namespace graft::interpreter {
+namespace {
+
+absl::StatusOr<int64_t> PositionOf(const std::vector<int64_t>& at,
+                                   const Tensor& buffer) {
+  bool inside = at.size() == buffer.dims().size() && buffer.size() > 0;
+  int64_t position = 0;
+  for (size_t axis = 0; axis < at.size() && inside; ++axis) {
+    inside = at[axis] >= 0 && at[axis] < buffer.dims()[axis];
+    if (inside) position = position * buffer.dims()[axis] + at[axis];
+  }
+  if (inside) return position;
+  return Invalid("the index [", absl::StrJoin(at, ", "),
+                 "] is out of bounds of ", buffer.type().ToString());
+}
+
+// Visits each lane of a load or store whose conditions hold.
+absl::Status ForEachAccess(
+    const Op& op, Frame& frame, const Tensor& buffer,
+    absl::FunctionRef<absl::Status(int64_t lane, int64_t position)> visit) {
+  const std::vector<Index>& where = op.attributes().GetIndexes("where");
+  const std::vector<Index>& indices = op.attributes().GetIndexes("at");
+  return frame.ForEachLane(op, [&](int64_t lane) {
+    GRAFT_ASSIGN_OR_RETURN(bool active, frame.Holds(where));
+    if (!active) return absl::OkStatus();
+    GRAFT_ASSIGN_OR_RETURN(const auto at, frame.Evaluate(indices));
+    GRAFT_ASSIGN_OR_RETURN(int64_t position, PositionOf(at, buffer));
+    return visit(lane, position);
+  });
+}
+
+}  // namespace
+
+namespace run {
+
+absl::Status Alloc(const Op& op, Frame& frame) {
+  GRAFT_ASSIGN_OR_RETURN(const auto dims, frame.ResultDims(op));
+  return frame.Yield(
+      op, Datum::NewBuffer(op.result().element(), dims,
+                           op.attributes().GetBool("uninitialized")));
+}
+
+absl::Status Copy(const Op& op, Frame& frame) {
+  return frame.Yield(op, frame[op.operand(0)].WritableCopy());
+}
+
+absl::Status Global(const Op& op, Frame& frame) {
+  return frame.Yield(
+      op, frame.machine().GlobalBuffer(op.attributes().GetString("name"),
+                                       op.result().type().AsTensor()));
+}
+
+absl::Status ToBuffer(const Op& op, Frame& frame) {
+  return frame.Yield(op, frame[op.operand(0)].AsBuffer());
+}
+
+absl::Status ToTensor(const Op& op, Frame& frame) {
+  return frame.Yield(op, frame[op.operand(0)]);
+}
+
+absl::Status View(const Op& op, Frame& frame) {
+  GRAFT_ASSIGN_OR_RETURN(const auto dims, frame.ResultDims(op));
+  return frame.Yield(op,
+                     frame[op.operand(0)].View(op.result().element(), dims));
+}
+
+absl::Status Load(const Op& op, Frame& frame) {
+  const Datum& buffer = frame[op.operand(0)];
+  GRAFT_ASSIGN_OR_RETURN(const auto dims, frame.ResultDims(op));
+  GRAFT_ASSIGN_OR_RETURN(Tensor result,
+                         Tensor::Zeros(op.result().element(), dims));
+  GRAFT_RETURN_IF_ERROR(ForEachAccess(
+      op, frame, buffer.tensor, [&](int64_t lane, int64_t position) {
+        CopyElement(buffer.tensor, position, result, lane);
+        return buffer.NoteRead(position, frame.machine().clock);
+      }));
+  return frame.Yield(op, std::move(result));
+}
+
+absl::Status Store(const Op& op, Frame& frame) {
+  const Tensor& value = frame.Operand(op);
+  const Datum& buffer = frame[op.operand(1)];
+  return ForEachAccess(op, frame, buffer.tensor,
+                       [&](int64_t lane, int64_t position) {
+                         GRAFT_RETURN_IF_ERROR(
+                             buffer.NoteWrite(position, frame.machine().clock));
+                         CopyElement(value, value.rank() == 0 ? 0 : lane,
+                                     buffer.tensor, position);
+                         return absl::OkStatus();
+                       });
+}
+
+}  // namespace run
+}  // namespace graft::interpreter
