@@ -132,10 +132,10 @@ class AttributeReader {
 
 }  // namespace
 
-absl::StatusOr<Attributes> ReadAttributes(Scope& scope, const Tree& object,
-                                          absl::Span<const AttributeSpec> specs,
-                                          const Type* result) {
-  std::vector<absl::string_view> names;
+absl::StatusOr<Attributes> ReadAttributes(
+    Scope& scope, const Tree& object, absl::Span<const AttributeSpec> specs,
+    const Type* result, std::vector<absl::string_view> other_keys) {
+  std::vector<absl::string_view> names = std::move(other_keys);
   for (const AttributeSpec& spec : specs) names.push_back(spec.name);
   GRAFT_RETURN_IF_ERROR(
       CheckKeys(scope.location(), object, names, "attribute"));

@@ -3,6 +3,8 @@
 #ifndef GRAFT_IR_FORMATS_COMMON_ATTRIBUTE_READER_H_
 #define GRAFT_IR_FORMATS_COMMON_ATTRIBUTE_READER_H_
 
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "graft/ir/attributes.h"
 #include "graft/ir/formats/common/scope.h"
@@ -12,9 +14,11 @@
 namespace graft::formats {
 
 // `result` is the type, if one is given, of data that does not carry its own.
-absl::StatusOr<Attributes> ReadAttributes(Scope& scope, const Tree& object,
-                                          absl::Span<const AttributeSpec> specs,
-                                          const Type* result = nullptr);
+// The caller reads the `other_keys` itself.
+absl::StatusOr<Attributes> ReadAttributes(
+    Scope& scope, const Tree& object, absl::Span<const AttributeSpec> specs,
+    const Type* result = nullptr,
+    std::vector<absl::string_view> other_keys = {});
 
 }  // namespace graft::formats
 

@@ -67,4 +67,24 @@ absl::Status CheckKeys(const Location& within, const Tree& object,
   return absl::OkStatus();
 }
 
+absl::StatusOr<absl::Span<const Tree>> ListMember(const Location& within,
+                                                  const Tree& object,
+                                                  absl::string_view key) {
+  const Tree* list = object.Find(key);
+  if (list == nullptr) return absl::Span<const Tree>();
+  if (list->kind != Tree::kList) return Expected(within, *list, "a list");
+  return list->AsList();
+}
+
+absl::StatusOr<const Tree*> StringMember(const Location& within,
+                                         const Tree& object,
+                                         absl::string_view key) {
+  const Tree* text = object.Find(key);
+  if (text == nullptr) {
+    return Fault(within, object, "the key '", key, "' is missing");
+  }
+  if (text->kind != Tree::kString) return Expected(within, *text, "a string");
+  return text;
+}
+
 }  // namespace graft::formats

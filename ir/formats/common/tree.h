@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "graft/ir/location.h"
@@ -54,6 +54,15 @@ absl::Status Expected(const Location& within, const Tree& at,
 absl::Status CheckKeys(const Location& within, const Tree& object,
                        absl::Span<const absl::string_view> allowed,
                        absl::string_view noun = "key");
+
+// The list that is a member of `object`, or no items if there is no such key.
+absl::StatusOr<absl::Span<const Tree>> ListMember(const Location& within,
+                                                  const Tree& object,
+                                                  absl::string_view key);
+// A member that must be there, and must be a string.
+absl::StatusOr<const Tree*> StringMember(const Location& within,
+                                         const Tree& object,
+                                         absl::string_view key);
 
 }  // namespace graft::formats
 

@@ -1,0 +1,69 @@
+#include "graft/ir/formats/json/vocabulary.h"
+
+#include <algorithm>
+
+namespace graft::formats {
+namespace {
+
+// In the order of LoopTag.
+const std::vector<absl::string_view>& TagNames() {
+  return InfoOf(Opcode::kLoop).FindAttribute("tags")->choices;
+}
+
+}  // namespace
+
+AttributeSpec CombinerAttribute() {
+  return {"combiner",
+          AttributeSpec::kString,
+          /*required=*/false,
+          {"add", "multiply", "maximum", "minimum", "and", "or", "xor"}};
+}
+
+std::vector<AttributeSpec> ReductionAttributes(bool with_combiner) {
+  std::vector<AttributeSpec> specs = {{"dimensions", AttributeSpec::kInts},
+                                      {"keep_dims", AttributeSpec::kBool}};
+  if (with_combiner) {
+    specs.push_back(CombinerAttribute());
+    specs.back().required = true;
+  }
+  return specs;
+}
+
+std::vector<AttributeSpec> DimensionAttributes(const OpInfo& loop) {
+  std::vector<AttributeSpec> specs = {
+      {"variable", AttributeSpec::kString, /*required=*/true},
+      {"lower", AttributeSpec::kIndex},
+      {"upper", AttributeSpec::kIndex, /*required=*/true},
+      {"step", AttributeSpec::kIndex}};
+  if (const AttributeSpec* iterators = loop.FindAttribute("iterators")) {
+    specs.push_back({"iterator", AttributeSpec::kString, /*required=*/true,
+                     iterators->choices});
+  }
+  specs.push_back({"tag", AttributeSpec::kString, /*required=*/false,
+                   loop.FindAttribute("tags")->choices});
+  return specs;
+}
+
+absl::string_view NameOfTag(LoopTag tag) {
+  return TagNames()[static_cast<size_t>(tag)];
+}
+
+LoopTag TagNamed(absl::string_view name) {
+  const auto& names = TagNames();
+  return static_cast<LoopTag>(std::find(names.begin(), names.end(), name) -
+                              names.begin());
+}
+
+std::vector<AttributeSpec> NodeAttributes(const OpInfo& info) {
+  std::vector<AttributeSpec> specs = info.attributes;
+  if (info.Has(kLoop)) {
+    std::erase_if(specs, [](const AttributeSpec& spec) {
+      return spec.name == "variables" || spec.name == "steps" ||
+             spec.name == "iterators" || spec.name == "tags";
+    });
+  }
+  if (info.opcode == Opcode::kLoop) specs.push_back(CombinerAttribute());
+  return specs;
+}
+
+}  // namespace graft::formats
