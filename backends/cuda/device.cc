@@ -1,0 +1,47 @@
+#include "graft/backends/cuda/device.h"
+
+#include <utility>
+
+#include "graft/backends/cuda/gpu.h"
+#include "graft/backends/cuda/kernels.h"
+#include "graft/backends/cuda/queue.h"
+#include "graft/ir/status.h"
+
+namespace graft {
+namespace {
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(std::shared_ptr<const Gpu> gpu)
+      : gpu_(std::move(gpu)), kernels_(std::make_shared<CudaKernels>(gpu_)) {}
+
+  MemoryKind memory() const override { return MemoryKind::kDevice; }
+  // The widest load or store.
+  int alignment() const override { return 16; }
+
+  absl::StatusOr<std::shared_ptr<void>> Allocate(int64_t bytes) override {
+    return gpu_->Allocate(bytes);
+  }
+
+  absl::Status Load(const std::string& source,
+                    absl::Span<const KernelInfo> kernels) override {
+    return kernels_->Load(source, kernels);
+  }
+
+  absl::StatusOr<std::unique_ptr<Queue>> NewQueue() override {
+    return NewCudaQueue(gpu_, kernels_);
+  }
+
+ private:
+  std::shared_ptr<const Gpu> gpu_;
+  std::shared_ptr<CudaKernels> kernels_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice() {
+  GRAFT_ASSIGN_OR_RETURN(std::shared_ptr<const Gpu> gpu, Gpu::Open());
+  return std::make_unique<CudaDevice>(std::move(gpu));
+}
+
+}  // namespace graft

@@ -1,0 +1,56 @@
+// Enqueues the steps of a call: one by one, or as a CUDA graph when repeated.
+
+#ifndef GRAFT_BACKENDS_CUDA_STEPS_H_
+#define GRAFT_BACKENDS_CUDA_STEPS_H_
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "graft/backends/cuda/gpu.h"
+#include "graft/backends/cuda/kernels.h"
+#include "graft/backends/cuda/trsm.h"
+#include "graft/backends/device.h"
+
+namespace graft {
+
+// Belongs to one queue, whose work must be done before this is destroyed.
+class StepRunner {
+ public:
+  StepRunner(std::shared_ptr<const Gpu> gpu,
+             std::shared_ptr<const CudaKernels> kernels)
+      : gpu_(std::move(gpu)), kernels_(std::move(kernels)) {}
+  StepRunner(const StepRunner&) = delete;
+  StepRunner& operator=(const StepRunner&) = delete;
+  ~StepRunner();
+
+  // As Queue::Run. The context must be current, and `stream` ordered after all
+  // that was enqueued before.
+  absl::Status Run(absl::Span<const Step> steps, bool unchanged,
+                   CUstream stream);
+
+ private:
+  // How far the latest steps have come.
+  enum class Stage : uint8_t { kNew, kRanOnce, kRepeating };
+
+  absl::Status PrepareSolves(absl::Span<const Step> steps, CUstream stream);
+  absl::Status Enqueue(absl::Span<const Step> steps, CUstream stream);
+  absl::Status Capture(absl::Span<const Step> steps);
+  void DropGraph();
+
+  std::shared_ptr<const Gpu> gpu_;
+  std::shared_ptr<const CudaKernels> kernels_;
+  Stage stage_ = Stage::kNew;
+  CUstream capture_stream_ = nullptr;
+  CUgraphExec graph_ = nullptr;
+  std::unique_ptr<CudaTrsm> trsm_;
+  // The pointers of all the batched solves, in the order of the steps.
+  std::shared_ptr<void> pointers_;
+  int64_t pointer_capacity_ = 0;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_BACKENDS_CUDA_STEPS_H_
