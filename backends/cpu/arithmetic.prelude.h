@@ -129,8 +129,14 @@ GRAFT_INLINE Vec<T, N> Maximum(Vec<T, N> a, Vec<T, N> b) {
 template <typename V>
 GRAFT_INLINE V FloatMaximum(V a, V b) {
   using I = IntegersLike<V>;
-  const I one = I(Greater(a, b)), other = I(Greater(b, a));
-  return V((one | other) ^ ((one ^ other) & I(-V{})));
+  I one = I(Greater(a, b));
+  const I other = I(Greater(b, a)), sign = I(-V{});
+#if GRAFT_AVX512
+  asm("vpternlogd $0xD4, %2, %1, %0" : "+v"(one) : "v"(other), "v"(sign));
+  return V(one);
+#else
+  return V((one | other) ^ ((one ^ other) & sign));
+#endif
 }
 GRAFT_BINARY(Maximum, FloatMaximum)
 
