@@ -116,6 +116,7 @@ absl::Status RunProgram(std::vector<std::string> arguments,
 }
 
 absl::StatusOr<std::string> BuildSharedObject(const Compiler& compiler,
+                                              absl::string_view flags,
                                               const std::string& source) {
   std::error_code error;
   const std::filesystem::path temp =
@@ -129,7 +130,8 @@ absl::StatusOr<std::string> BuildSharedObject(const Compiler& compiler,
     std::filesystem::remove_all(folder, error);
   };
   const std::string output = folder + "/kernels.so";
-  std::vector<std::string> arguments = absl::StrSplit(kFlags, ' ');
+  std::vector<std::string> arguments =
+      absl::StrSplit(flags, ' ', absl::SkipEmpty());
   arguments.insert(arguments.begin(), compiler.path);
   arguments.insert(arguments.end(), {"-x", "c++", "-", "-o", output});
   const std::string context =
@@ -144,13 +146,16 @@ absl::StatusOr<std::string> BuildSharedObject(const Compiler& compiler,
 
 }  // namespace
 
-absl::StatusOr<SharedLibrary> CompileForCpu(const std::string& source) {
+absl::StatusOr<SharedLibrary> CompileForCpu(const std::string& source,
+                                            absl::string_view extra_flags) {
   static const auto* const processor = new std::string(DescribeProcessor());
   GRAFT_ASSIGN_OR_RETURN(const Compiler compiler, FindCompiler());
+  const std::string flags = absl::StrCat(kFlags, " ", extra_flags);
   GRAFT_ASSIGN_OR_RETURN(
       const std::string binary,
-      CachedCompile({source, kFlags, compiler.identity, *processor},
-                    [&] { return BuildSharedObject(compiler, source); }));
+      CachedCompile({source, flags, compiler.identity, *processor}, [&] {
+        return BuildSharedObject(compiler, flags, source);
+      }));
   return SharedLibrary::FromBytes(binary);
 }
 

@@ -6,13 +6,15 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "graft/backends/shared_library.h"
 
 namespace graft {
 
 // For this processor, through the kernel cache. The compiler is the program
-// that $GRAFT_CXX names, or else c++.
-absl::StatusOr<SharedLibrary> CompileForCpu(const std::string& source);
+// that $GRAFT_CXX names, or else c++. `extra_flags` follow the usual ones.
+absl::StatusOr<SharedLibrary> CompileForCpu(const std::string& source,
+                                            absl::string_view extra_flags = {});
 
 }  // namespace graft
 
