@@ -4,6 +4,7 @@
 #define GRAFT_BACKENDS_EMIT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -19,6 +20,8 @@ struct EmitOptions {
   Backend target = Backend::kCpu;  // kCpu or kCuda.
   std::string arch = "sm_90";      // For CUDA.
   CodeForm form = CodeForm::kSource;
+  // DefaultPipeline() if absent.
+  std::optional<Pipeline> pipeline = {};
 };
 
 // What the passes are told of kCpu (this processor) or kCuda.

@@ -33,7 +33,7 @@ struct CompileOptions {
   int threads = 0;
   // The key of the rng op.
   uint64_t seed = 0;
-  // DefaultPipeline() if absent.
+  // If absent, DefaultPipeline(), or no passes for the interpreter.
   std::optional<Pipeline> pipeline = {};
 };
 

@@ -1,0 +1,112 @@
+#include "graft/backends/cpu/device.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "graft/backends/cpu/blas.h"
+#include "graft/backends/cpu/compiler.h"
+#include "graft/backends/cpu/threads.h"
+#include "graft/ir/status.h"
+
+namespace graft {
+namespace {
+
+using KernelFunction = void(void* const* buffers, const int64_t* sizes,
+                            int64_t first_block, int64_t end_block);
+
+// Does all its work at once, so there is never any to wait for.
+class CpuQueue : public Queue {
+ public:
+  CpuQueue(absl::Span<KernelFunction* const> kernels, int max_threads)
+      : kernels_(kernels), max_threads_(max_threads) {}
+
+  absl::Status Begin(const RunOptions&) override { return absl::OkStatus(); }
+  absl::Status Detach() override { return absl::OkStatus(); }
+  absl::Status Wait() override { return absl::OkStatus(); }
+
+  absl::Status Copy(void* to, MemoryKind, const void* from, MemoryKind,
+                    int64_t bytes) override {
+    std::memcpy(to, from, bytes);
+    return absl::OkStatus();
+  }
+
+  absl::Status Run(absl::Span<const Step> steps, bool unchanged) override {
+    if (!unchanged) team_ = TeamFor(steps);
+    for (const Step& step : steps) {
+      if (const auto* launch = std::get_if<Launch>(&step)) {
+        RunKernel(*launch);
+      } else {
+        GRAFT_RETURN_IF_ERROR(
+            RunTrsm(std::get<TrsmCall>(step), max_threads_, team_));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  int TeamFor(absl::Span<const Step> steps) const {
+    int team = 1;
+    for (const Step& step : steps) {
+      const auto* launch = std::get_if<Launch>(&step);
+      const Work work = launch != nullptr
+                            ? Work{launch->blocks, launch->work}
+                            : WorkOf(std::get<TrsmCall>(step), max_threads_);
+      team = std::max(team, work.UsefulThreads(max_threads_));
+    }
+    return team;
+  }
+
+  void RunKernel(const Launch& launch) const {
+    const Work work = {launch.blocks, launch.work};
+    RunRanges(work, work.UsefulThreads(team_), team_,
+              [&](int64_t first, int64_t end) {
+                kernels_[launch.kernel](launch.buffers.data(),
+                                        launch.sizes.data(), first, end);
+              });
+  }
+
+  const absl::Span<KernelFunction* const> kernels_;
+  const int max_threads_;
+  int team_ = 1;
+};
+
+class CpuDevice : public Device {
+ public:
+  explicit CpuDevice(int max_threads) : max_threads_(max_threads) {}
+
+  MemoryKind memory() const override { return MemoryKind::kHost; }
+  int alignment() const override { return 1; }
+
+  absl::StatusOr<std::shared_ptr<void>> Allocate(int64_t bytes) override {
+    return AllocateHostMemory(bytes);
+  }
+
+  absl::Status Load(const std::string& source,
+                    absl::Span<const KernelInfo> kernels) override {
+    GRAFT_ASSIGN_OR_RETURN(library_, CompileForCpu(source));
+    for (const KernelInfo& kernel : kernels) {
+      GRAFT_RETURN_IF_ERROR(
+          library_->Find(kernel.name.c_str(), kernels_.emplace_back()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<Queue>> NewQueue() override {
+    return std::make_unique<CpuQueue>(kernels_, max_threads_);
+  }
+
+ private:
+  const int max_threads_;
+  std::optional<SharedLibrary> library_;
+  std::vector<KernelFunction*> kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> OpenCpuDevice(int threads) {
+  return std::make_unique<CpuDevice>(threads > 0 ? threads
+                                                 : AvailableThreads());
+}
+
+}  // namespace graft

@@ -1,0 +1,60 @@
+#include "graft/backends/cpu/threads.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <atomic>
+#include <fstream>
+
+namespace graft {
+namespace {
+
+// Several times what it costs to start and join a team that is awake.
+constexpr int64_t kMinCyclesPerThread = 20'000;
+// Long work is cut finer, so that a slow or busy core does not hold up the
+// rest.
+constexpr int64_t kMinCyclesPerExtraRange = 200'000;
+constexpr int64_t kMaxRangesPerThread = 8;
+
+}  // namespace
+
+int AvailableThreads() {
+  int64_t threads = std::min(omp_get_max_threads(), omp_get_num_procs());
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period &&
+      period > 0) {
+    threads = std::min(threads, (quota + period - 1) / period);
+  }
+  return static_cast<int>(std::max<int64_t>(threads, 1));
+}
+
+int Work::UsefulThreads(int most) const {
+  return static_cast<int>(std::clamp<int64_t>(
+      std::min(items, cycles / kMinCyclesPerThread), 1, most));
+}
+
+void RunRanges(const Work& work, int threads, int team, RangeFunction run) {
+  if (threads == 1) return run(0, work.items);
+  const int64_t ranges = std::min(
+      work.items, threads * std::clamp<int64_t>(
+                                work.cycles / threads / kMinCyclesPerExtraRange,
+                                1, kMaxRangesPerThread));
+  auto start = [&](int64_t range) {
+    return work.items / ranges * range + std::min(range, work.items % ranges);
+  };
+  std::atomic<int64_t> taken = 0;
+#pragma omp parallel num_threads(team)
+  {
+    // Inside the caller's own parallel region, the team may be smaller.
+    const int workers = std::min(threads, omp_get_num_threads());
+    // A thread's first range is fixed, so it finds its data in its own cache.
+    int64_t range = omp_get_thread_num();
+    if (range >= workers) range = ranges;
+    for (; range < ranges; range = workers + taken++) {
+      run(start(range), start(range + 1));
+    }
+  }
+}
+
+}  // namespace graft

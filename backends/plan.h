@@ -1,0 +1,75 @@
+// What is left of a module after compilation: source, buffers, and a flat list
+// of instructions whose sizes are still symbolic.
+
+#ifndef GRAFT_BACKENDS_PLAN_H_
+#define GRAFT_BACKENDS_PLAN_H_
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "graft/backends/device.h"
+#include "graft/backends/printer/dialect.h"
+#include "graft/ir/module.h"
+#include "graft/ir/signature.h"
+
+namespace graft {
+
+struct Plan {
+  // Instructions name a buffer by its position in `buffers`.
+  struct Buffer {
+    enum Kind : uint8_t { kInput, kOutput, kConstant, kGlobal, kScratch };
+
+    Kind kind;
+    Type type;
+    Location location = {};
+    Tensor constant = {};
+    std::string global = {};
+  };
+
+  struct KernelCall {
+    int kernel = 0;
+    Index blocks;
+    Index work;
+    std::vector<int> buffers;
+    std::vector<Index> sizes;
+    // The call's error for each code that the kernel can leave in its error
+    // word. If there are any, that word is its last buffer.
+    std::vector<absl::Status> failures;
+    Location location;
+  };
+
+  // A trsm op.
+  struct Solve {
+    ElementType element;
+    Attributes attributes;
+    int a = 0;
+    int b = 0;
+    Location location;
+  };
+
+  // Goes on if each of `where` is at least 0, and otherwise jumps.
+  struct Branch {
+    std::vector<Index> where;
+    size_t otherwise = 0;
+  };
+
+  using Instruction = std::variant<KernelCall, Solve, Branch>;
+
+  Signature signature;
+  // The inputs, then the outputs, then the rest.
+  std::vector<Buffer> buffers;
+  std::vector<Instruction> instructions;
+  bool writes_globals = false;
+  std::string source;
+  std::vector<KernelInfo> kernels;
+};
+
+// `module` is verified, and as the pass plan-buffers leaves it.
+absl::StatusOr<Plan> MakePlan(const Module& module, const Dialect& dialect);
+
+}  // namespace graft
+
+#endif  // GRAFT_BACKENDS_PLAN_H_

@@ -1,0 +1,50 @@
+// A plan for the sizes of one call: its branches taken and its sizes numbers.
+
+#ifndef GRAFT_BACKENDS_RESOLVED_PLAN_H_
+#define GRAFT_BACKENDS_RESOLVED_PLAN_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "graft/backends/device.h"
+#include "graft/backends/plan.h"
+
+namespace graft {
+
+// What a kernel's error word holds until one of its checks fails.
+inline constexpr uint32_t kNoFailure = 0xFFFFFFFF;
+
+class ResolvedPlan {
+ public:
+  // `plan` must outlive the result. Empty launches and solves are left out.
+  static absl::StatusOr<ResolvedPlan> Make(const Plan& plan,
+                                           const Bindings& symbols);
+
+  const std::vector<Step>& steps() const { return steps_; }
+  int launches() const { return launches_; }
+  // Whether a step uses that buffer of the plan.
+  bool Uses(size_t buffer) const { return is_used_[buffer]; }
+  size_t num_error_words() const { return checked_.size(); }
+
+  // Points the steps at the plan's buffers, and allocates nothing.
+  void SetAddresses(absl::Span<void* const> buffers, uint32_t* error_words);
+  // The error of the first launch that failed a check, if any did.
+  absl::Status Outcome(absl::Span<const uint32_t> error_words) const;
+
+ private:
+  absl::Status Add(const Plan::KernelCall& call, const Bindings& symbols);
+  absl::Status Add(const Plan::Solve& solve, const Bindings& symbols);
+
+  std::vector<Step> steps_;
+  // For each step, the plan's buffers that it takes.
+  std::vector<std::vector<int>> operands_;
+  std::vector<const Plan::KernelCall*> checked_;
+  std::vector<bool> is_used_;
+  int launches_ = 0;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_BACKENDS_RESOLVED_PLAN_H_
