@@ -35,6 +35,16 @@ constexpr absl::string_view kFlags =
     "-fwrapv -fno-strict-aliasing -fno-tree-vectorize -fno-exceptions "
     "-fno-stack-protector -w -shared -fPIC -nostdlib -pipe";
 
+// Linking takes milliseconds, so a source gets only what it mentions.
+constexpr struct {
+  absl::string_view mention;
+  const char* flag;
+  const char* hint;
+} kLibraries[] = {
+    {"Sleef_", "-lsleef", " (this program needs SLEEF, from libsleef-dev)"},
+    {"__builtin_fmod", "-lm", ""},
+};
+
 constexpr size_t kMaxLogBytesShown = 4000;
 
 struct Compiler {
@@ -134,8 +144,13 @@ absl::StatusOr<std::string> BuildSharedObject(const Compiler& compiler,
       absl::StrSplit(flags, ' ', absl::SkipEmpty());
   arguments.insert(arguments.begin(), compiler.path);
   arguments.insert(arguments.end(), {"-x", "c++", "-", "-o", output});
-  const std::string context =
+  std::string context =
       absl::StrCat("the C++ compiler ", compiler.path, " failed");
+  for (const auto& library : kLibraries) {
+    if (!absl::StrContains(source, library.mention)) continue;
+    arguments.emplace_back(library.flag);
+    context += library.hint;
+  }
   GRAFT_RETURN_IF_ERROR(
       WithContext(RunProgram(std::move(arguments), source), context));
   std::optional<std::string> binary =

@@ -61,10 +61,10 @@ GRAFT_INLINE V ExpTail(V r) {
 }
 
 //# ExpInRange kExpLimit
-// Beyond this e^x is infinite, or so far below the subnormals that it gets to
-// zero without their slow path.
+// Twice the exponent's range. There Scale gives infinity, or zero without the
+// slow path of subnormals.
 template <typename V>
-constexpr f64 kExpLimit = kIsSingle<V> ? 150 : 1000;
+constexpr f64 kExpLimit = kIsSingle<V> ? 176 : 1418;
 template <typename V>
 GRAFT_INLINE V ExpInRange(V x) {
   const Reduced<V> p = ReduceByLn2(x);
@@ -95,8 +95,43 @@ GRAFT_INLINE V InlineExpm1(V x) {
 GRAFT_UNARY(Expm1, InlineExpm1)
 
 //# Tanh
+#if GRAFT_AVX512
+// A column for each quarter of a binade of 1 + x, from x = 1 to 15 and then from
+// 0 to 1. It holds a centre, and a polynomial in the distance from that centre.
+alignas(64) constexpr f32 kTanhPieces[8][16] = {
+    {1.2347412, 1.7288818, 2.243164, 2.7305908, 3.5454102, 4.534424, 5.529785, 6.4924316, 7.9711914, 0, 0, 0, 0, 0.37469482, 0.6138916, 0.8656616},
+    {0.015126355, 0.0021224138, -0.00070751045, -0.00054615445, -0.00015709153, -2.2527389e-05, -3.053152e-06, -4.4598926e-07, -2.3436284e-08, 0, 0, 0, -0.03697752, -0.06927898, -0.025616385, 0.012935059},
+    {-0.021064945, 0.0032173651, 0.0040071695, 0.0019778444, 0.00044694924, 6.356149e-05, 8.705678e-06, 1.2639646e-06, 7.479145e-08, 0, 0, 0, 0.14308453, 0.019077223, -0.05236397, -0.05954494},
+    {-0.011034442, -0.023881298, -0.012460655, -0.005288763, -0.0010913092, -0.00015278014, -2.0921441e-05, -3.0452488e-06, -1.580166e-07, 0, 0, 0, -0.0011837644, 0.16808602, 0.14089268, 0.06355776},
+    {0.10904664, 0.06493047, 0.027426537, 0.010949543, 0.0022042086, 0.00030664587, 4.1922984e-05, 6.116404e-06, 3.122287e-07, 0, 0, 0, -0.3332702, -0.17880511, -0.024037587, 0.07948802},
+    {-0.24284683, -0.111189805, -0.04306876, -0.016708056, -0.0033200325, -0.00046061544, -6.2941144e-05, -9.18088e-06, -4.769522e-07, 0, 0, 0, -1.0972726e-06, -0.31217355, -0.38331828, -0.3573919},
+    {0.28774986, 0.11842232, 0.04404992, 0.016850647, 0.003325358, 0.00046069792, 6.294205e-05, 9.179173e-06, 4.775429e-07, 0, 0, 0, 1, 0.87177056, 0.7009434, 0.5111708},
+    {0.8439491, 0.93892366, 0.977727, 0.9915389, 0.99833596, 0.9997696, 0.9999685, 0.9999954, 0.99999976, 1, 1, 1, 0, 0.35809138, 0.5468607, 0.6991632},
+};
+template <typename V>
+GRAFT_INLINE V PiecewiseTanh(V x) {
+  const auto column = IntegersLike<V>(x + 1) >> 21;
+  const auto look_up = [&](int row) {
+    V entry;
+    asm("vpermps %2, %g1, %g0"
+        : "=v"(entry)
+        : "v"(column), "v"(*(const Raw<Element<V>, 16>*)kTanhPieces[row]));
+    return entry;
+  };
+  const V distance = x - look_up(0);
+  V sum = look_up(1);
+  GRAFT_UNROLL
+  for (int row = 2; row < 8; ++row) sum = Fma(sum, distance, look_up(row));
+  return sum;
+}
+#endif
 template <typename V>
 GRAFT_INLINE V InlineTanh(V x) {
+#if GRAFT_AVX512
+  if constexpr (kIsSingle<V>) {
+    return TimesSignOf(PiecewiseTanh(Lesser(GRAFT_ALL(10), Magnitude(x))), x);
+  }
+#endif
   const V size = Lesser(GRAFT_ALL(20), Magnitude(x));
   const Reduced<V> p = ReduceByLn2(size + size);
   const V near_zero = Fma(ExpTail(p.r), p.r * p.r, p.r);

@@ -1,6 +1,6 @@
 // The elementary functions that SLEEF computes. Its finz and cinz variants give
-// the same bits at every width, with and without FMA. The library is opened
-// for a source that holds "Sleef_".
+// the same bits at every width, with and without FMA. compiler.cc links the
+// library to a source that holds "Sleef_".
 
 //# GRAFT_SLEEF
 // Declares the entry for one register, as an overload of `Name`.
