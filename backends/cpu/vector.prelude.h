@@ -113,11 +113,11 @@ template <typename T, int N, typename F, int... kLanes>
 __attribute__((flatten)) GRAFT_INLINE Vec<T, N> GenerateOver(
     LaneList<int, kLanes...>, F f) {
   if constexpr (kIsBool<T>) {
-    return IsNonZero(Vec<u8, N>{{T(f(kLanes))...}});
+    return IsNonZero(Vec<u8, N>{Raw<u8, N>{T(f(kLanes))...}});
   } else if constexpr (kIsHalf<T>) {
-    return {{f(kLanes).bits...}};
+    return {Raw<T, N>{f(kLanes).bits...}};
   } else {
-    return {{T(f(kLanes))...}};
+    return {Raw<T, N>{T(f(kLanes))...}};
   }
 }
 template <typename T, int N, typename F>
@@ -146,7 +146,7 @@ GRAFT_INLINE Vec<T, N> Shuffle(Vec<T, N> a, Vec<T, N> b) {
     return IsNonZero(Shuffle<kFrom...>(BoolsToBytes(a), BoolsToBytes(b)));
   } else {
 #ifdef __clang__
-    return {{(kFrom < N ? a : b).raw[kFrom % N]...}};
+    return {Raw<T, N>{(kFrom < N ? a : b).raw[kFrom % N]...}};
 #else
     constexpr int kPadded = sizeof(a) / sizeof(T);
     return {__builtin_shuffle(
