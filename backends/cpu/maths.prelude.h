@@ -111,7 +111,7 @@ alignas(64) constexpr f32 kTanhPieces[8][16] = {
 template <typename V>
 GRAFT_INLINE V PiecewiseTanh(V x) {
   const auto column = IntegersLike<V>(x + 1) >> 21;
-  const auto look_up = [&](int row) {
+  const auto look_up = [&](int row) __attribute__((always_inline)) {
     V entry;
     asm("vpermps %2, %g1, %g0"
         : "=v"(entry)

@@ -137,22 +137,17 @@ GRAFT_INLINE void StoreLanes(T* p, Vec<T, N> v, i64 first, i64 end) {
 
 //# StoreStreaming
 #if GRAFT_AVX2
-// Writes around the cache, in the largest pieces that `p` is aligned for. It is
-// aligned to 16 bytes at least.
-template <int kBytes>
-GRAFT_INLINE void Stream(u8* p, Raw<u64, kBytes / 8> x) {
-  if constexpr (kBytes > 16) {
-    if (__builtin_expect(u64(p) % kBytes != 0, false)) {
-      struct Halves {
-        Raw<u64, kBytes / 16> low, high;
-      };
-      const Halves halves = __builtin_bit_cast(Halves, x);
-      Stream<kBytes / 2>(p, halves.low);
-      Stream<kBytes / 2>(p + kBytes / 2, halves.high);
-      return;
-    }
-  }
-  asm("vmovntps %1, %0" : "=m"(*(decltype(x)*)p) : "v"(x));
+template <typename V>
+GRAFT_INLINE void WriteAroundCache(V* aligned, V x) {
+  asm("vmovntps %1, %0" : "=m"(*aligned) : "v"(x));
+}
+// The processor joins the pieces into whole lines.
+template <typename V, int... kPieces>
+GRAFT_INLINE void WritePiecesAroundCache(LaneList<int, kPieces...>,
+                                         Raw<u64, 2>* aligned, V x) {
+  (WriteAroundCache(aligned + kPieces,
+                    Raw<u64, 2>{x[2 * kPieces], x[2 * kPieces + 1]}),
+   ...);
 }
 #endif
 
@@ -163,8 +158,10 @@ GRAFT_INLINE void StoreStreaming(T* p, Vec<T, N> x) {
   if constexpr (kIsBool<T>) {
     return StoreStreaming<S, kAligned>((u8*)p, BoolsToBytes(x));
   } else if constexpr (kBytes >= 16 && kFits<T, N>) {
-    if (__builtin_expect(u64(p) % 16 == 0, true)) {
-      return Stream<kBytes>((u8*)p, Raw<u64, kBytes / 8>(x.raw));
+    if (u64(p) % kBytes == 0) return WriteAroundCache((Raw<T, N>*)p, x.raw);
+    if (u64(p) % 16 == 0) {
+      return WritePiecesAroundCache(AllLanes<kBytes / 16>{}, (Raw<u64, 2>*)p,
+                                    Raw<u64, kBytes / 8>(x.raw));
     }
   }
 #endif
