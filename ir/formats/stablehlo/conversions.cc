@@ -1,0 +1,277 @@
+#include "graft/ir/formats/stablehlo/conversions.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "graft/ir/formats/stablehlo/dense.h"
+#include "graft/ir/formats/stablehlo/types.h"
+#include "graft/ir/limits.h"
+#include "graft/ir/status.h"
+#include "graft/ir/tensor_ops.h"
+
+namespace graft::stablehlo {
+namespace {
+
+using Results = absl::StatusOr<std::vector<Value>>;
+
+// ---- Attributes.
+
+absl::StatusOr<int64_t> ReadInt(const AttributeNode& node) {
+  int64_t value = 0;
+  if (!absl::SimpleAtoi(node.text, &value)) {
+    return Invalid("expected an integer");
+  }
+  return value;
+}
+
+// Older files hold lists as dense<...>.
+absl::StatusOr<std::vector<int64_t>> ReadDenseInts(const AttributeNode& node) {
+  GRAFT_ASSIGN_OR_RETURN(const TensorType type, ReadStaticType(node.types[0]));
+  if (!IsInteger(type.element) || type.dims.size() != 1 ||
+      type.dims[0] > kMaxRank) {
+    return Invalid("expected a list of integers, not a ", node.types[0]);
+  }
+  GRAFT_ASSIGN_OR_RETURN(const Tensor tensor, ReadDense(node.elements, type));
+  std::vector<int64_t> values(type.dims[0]);
+  for (int64_t i = 0; i < type.dims[0]; ++i) {
+    values[i] = static_cast<int64_t>(tensor.GetInteger(i % tensor.size()));
+  }
+  return values;
+}
+
+absl::StatusOr<std::vector<int64_t>> ReadInts(const AttributeNode& node) {
+  if (node.kind == AttributeNode::kDense) return ReadDenseInts(node);
+  if (node.kind != AttributeNode::kList) {
+    return Invalid("expected a list of integers");
+  }
+  std::vector<int64_t> values;
+  for (const AttributeNode& item : node.items) {
+    GRAFT_ASSIGN_OR_RETURN(values.emplace_back(), ReadInt(item));
+  }
+  return values;
+}
+
+absl::StatusOr<Attribute> ReadAttribute(const AttributeNode& node,
+                                        AttributeSpec::Kind kind) {
+  if (kind == AttributeSpec::kBool) {
+    if (node.text != "true" && node.text != "false") {
+      return Invalid("expected true or false");
+    }
+    return Attribute(node.text == "true");
+  }
+  if (kind == AttributeSpec::kString) {
+    if (node.kind != AttributeNode::kText) return Invalid("expected a name");
+    return Attribute(node.text);
+  }
+  if (kind == AttributeSpec::kInt) {
+    GRAFT_ASSIGN_OR_RETURN(const int64_t value, ReadInt(node));
+    return Attribute(value);
+  }
+  GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> values, ReadInts(node));
+  if (kind == AttributeSpec::kInts) return Attribute(values);
+  return Attribute(std::vector<Index>(values.begin(), values.end()));
+}
+
+// Attributes that the row lacks, such as layouts, don't change the results.
+absl::StatusOr<Attributes> ReadAttributes(const OpNode& op,
+                                          const OpInfo& info) {
+  Attributes attributes;
+  for (const AttributeSpec& spec : info.attributes) {
+    const AttributeNode* node = op.attributes.Find(spec.name);
+    if (node == nullptr || node->text == "NOTYPE") continue;
+    absl::StatusOr<Attribute> value = ReadAttribute(*node, spec.kind);
+    if (!value.ok()) return WithContext(value.status(), spec.name);
+    attributes.Set(spec.name, *std::move(value));
+  }
+  return attributes;
+}
+
+// ---- Ops that the table describes.
+
+constexpr Opcode kNotInStableHlo[] = {
+    Opcode::kAlloc,       Opcode::kBindIndex,
+    Opcode::kCall,        Opcode::kCheck,
+    Opcode::kCopy,        Opcode::kFor,
+    Opcode::kGlobal,      Opcode::kIndexValue,
+    Opcode::kLoad,        Opcode::kLoop,
+    Opcode::kMultiplyAdd, Opcode::kMultiplyHigh,
+    Opcode::kParallel,    Opcode::kRngGetAndUpdateState,
+    Opcode::kStore,       Opcode::kToBuffer,
+    Opcode::kToTensor,    Opcode::kTrsm,
+    Opcode::kView,        Opcode::kWhen,
+};
+
+const OpInfo* FindRow(absl::string_view name) {
+  if (!absl::ConsumePrefix(&name, "stablehlo.") &&
+      !absl::ConsumePrefix(&name, "chlo.")) {
+    return nullptr;
+  }
+  const OpInfo* info = FindOp(name);
+  if (info == nullptr || info->Has(kScheduled | kTerminator)) return nullptr;
+  const auto* end = std::end(kNotInStableHlo);
+  return std::find(kNotInStableHlo, end, info->opcode) == end ? info : nullptr;
+}
+
+absl::Status CheckOperandCount(const SourceOp& op, size_t count) {
+  if (op.operands.size() == count) return absl::OkStatus();
+  return Invalid("expected ", count, " operands, not ", op.operands.size());
+}
+
+// An elementwise op has its operand's shape, which knows what each `?` is.
+absl::StatusOr<Type> ResultType(const SourceOp& op, const OpInfo& info) {
+  if (op.node.result_types.size() != 1) return Invalid("expected one result");
+  const TypeText text = op.node.result_types[0];
+  GRAFT_ASSIGN_OR_RETURN(TensorType type, ReadTensorType(text));
+  if (!type.IsStatic() && info.Has(kElementwise) && !op.operands.empty()) {
+    return op.operands[0].type().WithElement(type.element);
+  }
+  GRAFT_ASSIGN_OR_RETURN(type, ReadStaticType(text));
+  return Type{type.element, Shape::Static(type.dims)};
+}
+
+Results Create(OpSpec spec, Builder& b) {
+  const Op* op = b.Create(std::move(spec));
+  if (op == nullptr) return b.status();
+  return op->results();
+}
+
+Results ConvertAs(const OpInfo& info, SourceOp& op, Builder& b) {
+  OpSpec spec{info.opcode, op.operands};
+  GRAFT_ASSIGN_OR_RETURN(spec.attributes, ReadAttributes(op.node, info));
+  if (info.Has(kNeedsType)) {
+    GRAFT_ASSIGN_OR_RETURN(spec.types.emplace_back(), ResultType(op, info));
+  }
+  spec.regions = std::move(op.regions);
+  return Create(std::move(spec), b);
+}
+
+Results ConvertByRow(SourceOp& op, Builder& b) {
+  return ConvertAs(*FindRow(op.node.name), op, b);
+}
+
+// ---- Ops with code of their own.
+
+Results ConvertIdentity(SourceOp& op, Builder&) { return op.operands; }
+
+Results ConvertCall(SourceOp& op, Builder& b) {
+  const AttributeNode* callee = CalleeOf(op.node);
+  if (callee == nullptr) return Invalid("the function to call is missing");
+  return Create({Opcode::kCall, op.operands, {{"callee", callee->text}}}, b);
+}
+
+Results ConvertConstant(SourceOp& op, Builder& b) {
+  const AttributeNode* value = op.node.attributes.Find("value");
+  if (value == nullptr || value->kind != AttributeNode::kDense) {
+    return Invalid(
+        "the constant's elements are not in the text; print the module without "
+        "eliding large constants");
+  }
+  GRAFT_ASSIGN_OR_RETURN(const TensorType type,
+                         ReadStaticType(value->types[0]));
+  GRAFT_ASSIGN_OR_RETURN(const Tensor tensor, ReadDense(value->elements, type));
+  const Value constant = b.Constant(tensor);
+  if (tensor.dims() == type.dims) return std::vector{constant};
+  return std::vector{
+      b.Full({type.element, Shape::Static(type.dims)}, constant)};
+}
+
+Results ConvertConj(SourceOp& op, Builder&) {
+  GRAFT_RETURN_IF_ERROR(CheckOperandCount(op, 1));
+  const Value z = op.operands[0];
+  if (!IsComplex(z.element())) return op.operands;
+  const Value real = Real(z);
+  return std::vector{Complex(real, -Imag(z))};
+}
+
+Results ConvertErf(SourceOp& op, Builder& b) {
+  return ConvertAs(InfoOf(Opcode::kErf), op, b);
+}
+
+// The third operand is the shape, which a static result type repeats.
+Results ConvertRng(SourceOp& op, Builder& b) {
+  GRAFT_RETURN_IF_ERROR(CheckOperandCount(op, 3));
+  op.operands.pop_back();
+  return ConvertByRow(op, b);
+}
+
+// LAPACK's options are letters, written as their ASCII codes.
+absl::StatusOr<char> LapackOption(const OpNode& op, absl::string_view name,
+                                  absl::string_view letters) {
+  const AttributeNode* options = op.attributes.Find("mhlo.backend_config");
+  if (options == nullptr) options = op.attributes.Find("backend_config");
+  for (const char letter : letters) {
+    if (options && options->TextOf(name) == absl::StrCat(int{letter})) {
+      return letter;
+    }
+  }
+  return Invalid("the option '", name, "' must be the ASCII code of one of ",
+                 letters);
+}
+
+Results ConvertTrsm(SourceOp& op, Builder& b) {
+  // Older versions of JAX pass alpha, which scales the right-hand side.
+  if (op.operands.size() == 3) {
+    op.operands = {op.operands[0], op.operands[1] * op.operands[2]};
+  }
+  GRAFT_ASSIGN_OR_RETURN(const char side, LapackOption(op.node, "side", "LR"));
+  GRAFT_ASSIGN_OR_RETURN(const char uplo, LapackOption(op.node, "uplo", "LU"));
+  GRAFT_ASSIGN_OR_RETURN(const char diag, LapackOption(op.node, "diag", "NU"));
+  GRAFT_ASSIGN_OR_RETURN(const char trans,
+                         LapackOption(op.node, "trans_x", "NTC"));
+  const std::string transpose = trans == 'N'   ? "NO_TRANSPOSE"
+                                : trans == 'T' ? "TRANSPOSE"
+                                               : "ADJOINT";
+  return Create({Opcode::kTriangularSolve,
+                 op.operands,
+                 {{"left_side", side == 'L'},
+                  {"lower", uplo == 'L'},
+                  {"unit_diagonal", diag == 'U'},
+                  {"transpose_a", transpose}}},
+                b);
+}
+
+constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
+    {"@Sharding", ConvertIdentity},
+    {"@lapack_ctrsm_ffi", ConvertTrsm},
+    {"@lapack_dtrsm_ffi", ConvertTrsm},
+    {"@lapack_strsm_ffi", ConvertTrsm},
+    {"@lapack_ztrsm_ffi", ConvertTrsm},
+    {"@mhlo.erf", ConvertErf},
+    {"chlo.conj", ConvertConj},
+    {"chlo.constant", ConvertConstant},
+    {"func.call", ConvertCall},
+    {"sdy.sharding_constraint", ConvertIdentity},
+    {"stablehlo.composite", ConvertCall},
+    {"stablehlo.constant", ConvertConstant},
+    {"stablehlo.optimization_barrier", ConvertIdentity},
+    {"stablehlo.rng", ConvertRng},
+};
+
+}  // namespace
+
+std::string KindOf(const OpNode& op) {
+  if (op.name != "stablehlo.custom_call") return op.name;
+  return absl::StrCat("@", op.attributes.TextOf("call_target_name"));
+}
+
+Conversion FindConversion(const OpNode& op) {
+  const std::string kind = KindOf(op);
+  for (const auto& [name, conversion] : kConversions) {
+    if (name == kind) return conversion;
+  }
+  return FindRow(kind) ? ConvertByRow : nullptr;
+}
+
+const AttributeNode* CalleeOf(const OpNode& op) {
+  if (op.name == "func.call") return op.attributes.Find("callee");
+  if (op.name != "stablehlo.composite") return nullptr;
+  return op.attributes.Find("decomposition");
+}
+
+bool IsReturn(const OpNode& op) {
+  return op.name == "func.return" || op.name == "stablehlo.return";
+}
+
+}  // namespace graft::stablehlo

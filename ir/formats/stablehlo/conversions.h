@@ -1,0 +1,37 @@
+// How each StableHLO op becomes Graft ops. One that has a row of the same name
+// in the op table, with the same attributes, needs no code here.
+
+#ifndef GRAFT_IR_FORMATS_STABLEHLO_CONVERSIONS_H_
+#define GRAFT_IR_FORMATS_STABLEHLO_CONVERSIONS_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "graft/ir/builder.h"
+#include "graft/ir/formats/stablehlo/syntax.h"
+
+namespace graft::stablehlo {
+
+// An op whose operands and regions are already imported.
+struct SourceOp {
+  const OpNode& node;
+  std::vector<Value> operands = {};
+  std::vector<std::unique_ptr<Block>> regions = {};
+};
+
+// Returns the op's results. An error may also be left in the builder.
+using Conversion = absl::StatusOr<std::vector<Value>> (*)(SourceOp&, Builder&);
+
+// The op's name or, for a custom call, "@" and its target.
+std::string KindOf(const OpNode& op);
+// Null if Graft lacks the op.
+Conversion FindConversion(const OpNode& op);
+// The name of the function that the op calls, or null.
+const AttributeNode* CalleeOf(const OpNode& op);
+bool IsReturn(const OpNode& op);
+
+}  // namespace graft::stablehlo
+
+#endif  // GRAFT_IR_FORMATS_STABLEHLO_CONVERSIONS_H_
