@@ -1,0 +1,66 @@
+#include "graft/ir/formats/program.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "graft/ir/formats/file.h"
+#include "graft/ir/formats/json.h"
+#include "graft/ir/formats/stablehlo.h"
+#include "graft/ir/formats/text.h"
+#include "graft/ir/status.h"
+
+namespace graft {
+namespace {
+
+absl::string_view SkipComments(absl::string_view text) {
+  text = absl::StripPrefix(text, "\xEF\xBB\xBF");
+  while (true) {
+    text = absl::StripLeadingAsciiWhitespace(text);
+    if (!absl::StartsWith(text, "//")) return text;
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  }
+}
+
+bool StartsWithAny(absl::string_view text,
+                   std::initializer_list<absl::string_view> prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(), [&](auto prefix) {
+    return absl::StartsWith(text, prefix);
+  });
+}
+
+absl::string_view WhyNotAProgram(absl::string_view start) {
+  if (start.empty()) return "the file holds no program";
+  if (StartsWithAny(start, {"\xFF\xFE", "\xFE\xFF"})) {
+    return "the file is UTF-16; save it as UTF-8";
+  }
+  if (StartsWithAny(start, {"\x93NUMPY", "PK\x03\x04"})) {
+    return "this is data, not a program; pass it with --input";
+  }
+  return "not a program: a JSON graph starts with '{', StableHLO text with "
+         "'module' or 'func.func', and Graft's text with 'func @' or 'global "
+         "@'";
+}
+
+}  // namespace
+
+absl::StatusOr<Module> ParseProgram(absl::string_view text,
+                                    absl::string_view file) {
+  const absl::string_view start = SkipComments(text);
+  if (StartsWithAny(start, {"{", "["})) return ParseJson(text, file);
+  if (StartsWithAny(start, {"module", "func.", "builtin.", "\"func.",
+                            "\"builtin.", "#loc", "ML\xEFR", "HloModule"})) {
+    return ParseStableHlo(text, file);
+  }
+  if (StartsWithAny(start, {"func", "global"})) return ParseText(text, file);
+  return WithContext(Invalid(WhyNotAProgram(start)), file);
+}
+
+absl::StatusOr<Module> ReadProgram(const std::string& path) {
+  GRAFT_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  return ParseProgram(text, path);
+}
+
+}  // namespace graft

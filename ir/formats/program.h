@@ -1,0 +1,22 @@
+// A program in any of the forms that Graft reads.
+
+#ifndef GRAFT_IR_FORMATS_PROGRAM_H_
+#define GRAFT_IR_FORMATS_PROGRAM_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "graft/ir/module.h"
+
+namespace graft {
+
+// Tells a JSON graph, StableHLO and Graft's text apart by their content, and
+// returns a verified module. `file` is for messages and locations.
+absl::StatusOr<Module> ParseProgram(absl::string_view text,
+                                    absl::string_view file = "");
+absl::StatusOr<Module> ReadProgram(const std::string& path);
+
+}  // namespace graft
+
+#endif  // GRAFT_IR_FORMATS_PROGRAM_H_
