@@ -1,0 +1,7 @@
+#include "graft/backends/cuda/schedule.h"
+
+namespace graft {
+
+Target CudaTarget() { return {.name = "cuda"}; }
+
+}  // namespace graft
