@@ -4,18 +4,25 @@
 #include "graft/ir/spelling.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verifier.h"
+#include "graft/rewrite/lowerings/expand_composites.h"
+#include "graft/rewrite/lowerings/flatten_unranked.h"
+#include "graft/rewrite/lowerings/inline.h"
+#include "graft/rewrite/lowerings/lower_loops.h"
+#include "graft/rewrite/lowerings/lower_rng_state.h"
+#include "graft/rewrite/lowerings/unify_sizes.h"
 #include "graft/rewrite/pass.h"
+#include "graft/rewrite/rules/simplify.h"
 
 namespace graft {
 
 Pipeline DefaultPipeline() {
   return {
-      // {"inline", Inline},
-      // {"flatten-unranked", FlattenUnranked},
-      // {"unify-sizes", UnifySizes},
-      // {"expand-composites", ExpandComposites},
-      // {"lower-rng-state", LowerRngState},
-      // {"simplify", Simplify},
+      {"inline", Inline},
+      {"flatten-unranked", FlattenUnranked},
+      {"unify-sizes", UnifySizes},
+      {"expand-composites", ExpandComposites},
+      {"lower-rng-state", LowerRngState},
+      {"simplify", Simplify},
 
       // {"lower-triangular-solve", LowerTriangularSolve},
 
@@ -27,7 +34,7 @@ Pipeline DefaultPipeline() {
 
       // {"schedule", Schedule},
 
-      // {"lower-loops", LowerLoops},
+      {"lower-loops", LowerLoops},
 
       // {"plan-buffers", PlanBuffers},
   };

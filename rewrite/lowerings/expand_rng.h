@@ -1,0 +1,16 @@
+// The rng op as Philox4x32-10 and elementwise arithmetic. docs/numerics.md
+// defines the mapping from the state to the numbers.
+
+#ifndef GRAFT_REWRITE_LOWERINGS_EXPAND_RNG_H_
+#define GRAFT_REWRITE_LOWERINGS_EXPAND_RNG_H_
+
+#include "graft/ir/builder.h"
+#include "graft/rewrite/engine/rule.h"
+
+namespace graft {
+
+Replacement ExpandRng(const Match& m, Builder& b);
+
+}  // namespace graft
+
+#endif  // GRAFT_REWRITE_LOWERINGS_EXPAND_RNG_H_
