@@ -1,7 +1,5 @@
 // The ops that make, read and write buffers.
 
-#include <optional>
-
 #include "absl/strings/str_join.h"
 #include "graft/ir/interpreter/frame.h"
 

@@ -1,10 +1,10 @@
 // Loops, branches, checks and calls.
 
 #include <algorithm>
-#include <optional>
 
 #include "graft/ir/interpreter/frame.h"
 #include "graft/ir/interpreter/reduction.h"
+#include "graft/ir/limits.h"
 #include "graft/ir/loop.h"
 
 namespace graft::interpreter {
@@ -42,6 +42,9 @@ absl::Status Iterate(absl::Span<const LoopDim> dims, Frame& frame, Body body) {
 // Runs the parallel dimensions outermost, and the others in their order.
 absl::Status Iterate(const LoopView& loop, Frame& frame, Body body) {
   std::vector<LoopDim> dims = loop.dims();
+  if (dims.size() > kMaxNesting) {
+    return Invalid("it has more than ", kMaxNesting, " dimensions");
+  }
   // A bad step is an error even if another dimension is empty.
   for (const LoopDim& dim : dims) {
     GRAFT_RETURN_IF_ERROR(StepOf(dim, frame).status());

@@ -3,7 +3,6 @@
 
 #include "graft/ir/interpreter/elementwise.h"
 
-#include <algorithm>
 #include <compare>
 #include <type_traits>
 
@@ -46,7 +45,6 @@ void Put(Tensor& x, int64_t i, bool value) { x.SetInteger(i, value ? 1 : 0); }
 void Put(Tensor& x, int64_t i, double value) { x.SetReal(i, value); }
 void Put(Tensor& x, int64_t i, Integer value) { x.SetInteger(i, value.value); }
 void Put(Tensor& x, int64_t i, Bits value) {
-  if (x.element() == ElementType::kBool) return Put(x, i, value != 0);
   x.SetInteger(i, static_cast<absl::int128>(value));
 }
 void Put(Tensor& x, int64_t i, std::complex<double> value) {
@@ -86,30 +84,13 @@ void MapAs(Opcode opcode, Operands operands, Tensor& result) {
   }
 }
 
-// For a type narrower than f64, rounds to odd, so that rounding again gives
-// what one rounding would.
-double ToDouble(absl::int128 value, ElementType type) {
-  Bits magnitude = meaning::Abs(Integer{value, 128});
-  const int excess = meaning::BitWidth(magnitude) - 53;
-  if (excess > 0 && RealPartOf(type) != ElementType::kF64) {
-    const Bits kept = magnitude >> excess;
-    magnitude = (kept << excess == magnitude ? kept : kept | 1) << excess;
-  }
-  const auto real =
-      static_cast<double>(static_cast<unsigned __int128>(magnitude));
-  return value < 0 ? -real : real;
-}
-
 void ConvertElement(const Tensor& x, int64_t i, Tensor& result) {
-  const TypeClasses exact = kIntegers | kBools;
   if (result.element() == ElementType::kBool) {
     Put(result, i, x.GetReal(i) != 0);
-  } else if ((ClassOf(x.element()) & exact) == 0) {
-    result.SetReal(i, x.GetReal(i), x.GetImag(i));
-  } else if (IsInteger(result.element())) {
+  } else if (IsInteger(x.element())) {
     result.SetInteger(i, x.GetInteger(i));
   } else {
-    result.SetReal(i, ToDouble(x.GetInteger(i), result.element()));
+    result.SetReal(i, x.GetReal(i), x.GetImag(i));
   }
 }
 
@@ -127,7 +108,6 @@ absl::StatusOr<Tensor> TotalOrderKeys(const Tensor& x) {
   return keys;
 }
 
-// Complex numbers are ordered by their real parts, then by their imaginary.
 std::partial_ordering Order(const Tensor& a, const Tensor& b, int64_t i) {
   const int64_t in_a = PositionIn(a, i);
   const int64_t in_b = PositionIn(b, i);

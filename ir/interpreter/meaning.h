@@ -55,7 +55,7 @@ inline Bits Remainder(Integer a, Integer b) {
 }
 
 inline Bits Power(Integer a, Integer b) {
-  if (b.value < 0 && Abs(a) != 1) return 0;
+  if (b.value < 0 && a.value != 1 && a.value != -1) return 0;
   Bits result = 1;
   Bits square = a.bits();
   for (Bits exponent = b.bits(); exponent != 0; exponent >>= 1) {
@@ -84,13 +84,10 @@ inline Bits ShiftRightArithmetic(Integer a, Integer b) {
   return ~ShiftRightLogical({~a.value, a.width}, b);
 }
 
-inline int BitWidth(Bits bits) {
-  const uint64_t high = absl::Uint128High64(bits);
-  return high != 0 ? 128 - std::countl_zero(high)
-                   : 64 - std::countl_zero(absl::Uint128Low64(bits));
-}
 inline Bits CountLeadingZeros(Integer a) {
-  return a.width - BitWidth(a.bits());
+  int zeros = a.width;
+  for (Bits rest = a.bits(); rest != 0; rest >>= 1) --zeros;
+  return zeros;
 }
 inline Bits Popcnt(Integer a) {
   return std::popcount(absl::Uint128High64(a.bits())) +
