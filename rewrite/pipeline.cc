@@ -9,7 +9,10 @@
 #include "graft/rewrite/lowerings/inline.h"
 #include "graft/rewrite/lowerings/lower_loops.h"
 #include "graft/rewrite/lowerings/lower_rng_state.h"
+#include "graft/rewrite/lowerings/lower_triangular_solve.h"
+#include "graft/rewrite/lowerings/split_complex.h"
 #include "graft/rewrite/lowerings/unify_sizes.h"
+#include "graft/rewrite/lowerings/widen_halves.h"
 #include "graft/rewrite/pass.h"
 #include "graft/rewrite/rules/simplify.h"
 
@@ -24,13 +27,13 @@ Pipeline DefaultPipeline() {
       {"lower-rng-state", LowerRngState},
       {"simplify", Simplify},
 
-      // {"lower-triangular-solve", LowerTriangularSolve},
+      {"lower-triangular-solve", LowerTriangularSolve},
 
       // {"bufferize-loops", BufferizeLoops},
       // {"fuse", Fuse},
 
-      // {"split-complex", SplitComplex},
-      // {"widen-halves", WidenHalves},
+      {"split-complex", SplitComplex},
+      {"widen-halves", WidenHalves},
 
       // {"schedule", Schedule},
 

@@ -1,0 +1,108 @@
+// No call here has two arguments that both add ops, since the order of the ops
+// would then depend on the C++ compiler.
+
+#include "graft/rewrite/lowerings/complex_parts.h"
+
+#include <limits>
+#include <string>
+
+#include "graft/ir/tensor_ops.h"
+
+namespace graft {
+namespace {
+
+Parts Times(Parts a, Parts b) {
+  const Value products[] = {a.real * b.real, a.imag * b.imag, a.real * b.imag,
+                            a.imag * b.real};
+  return {products[0] - products[1], products[2] + products[3]};
+}
+
+// Smith's method. Its two cases differ by an exchange of the parts.
+Parts Quotient(Parts a, Parts b) {
+  const Value real_size = Abs(b.real);
+  const Value mostly_real = Ge(real_size, Abs(b.imag));
+  const auto exchanged = [&](Parts z) {
+    return Parts{Select(mostly_real, z.real, z.imag),
+                 Select(mostly_real, z.imag, z.real)};
+  };
+  a = exchanged(a);
+  b = exchanged(b);
+  const Value ratio = b.imag / b.real;
+  const Value scale = b.real + b.imag * ratio;
+  const Value cross = a.real * ratio;
+  const Value difference = a.imag - cross;
+  return {(a.real + a.imag * ratio) / scale,
+          Select(mostly_real, difference, cross - a.imag) / scale};
+}
+
+Value Magnitude(Parts z) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const Parts size = {Abs(z.real), Abs(z.imag)};
+  const Value large = Maximum(size.real, size.imag);
+  const Value quotient = Minimum(size.real, size.imag) / large;
+  const Value ratio = Select(Eq(large, 0), large, quotient);
+  const Value finite = large * Sqrt(ratio * ratio + 1);
+  const Value is_infinite[] = {Eq(size.real, kInfinity),
+                               Eq(size.imag, kInfinity)};
+  return Select(is_infinite[0] | is_infinite[1], kInfinity, finite);
+}
+
+Value Comparison(const std::string& direction, Parts a, Parts b) {
+  const auto compare = direction == "EQ" ? Eq : Ne;
+  const Parts each = {compare(a.real, b.real), compare(a.imag, b.imag)};
+  return direction == "EQ" ? each.real & each.imag : each.real | each.imag;
+}
+
+Value ImagOrZero(Parts z, ElementType element, Builder& builder) {
+  if (z.imag) return Convert(z.imag, element);
+  return builder.Full(z.real.type().WithElement(element), 0);
+}
+
+Parts Conversion(Parts z, ElementType to, Builder& builder) {
+  const Value real = Convert(z.real, RealPartOf(to));
+  if (!IsComplex(to)) return {real};
+  return {real, ImagOrZero(z, RealPartOf(to), builder)};
+}
+
+}  // namespace
+
+std::optional<Parts> ComputeOnParts(const Op& op,
+                                    absl::Span<const Parts> operands,
+                                    Builder& builder) {
+  const Parts a = operands.front();
+  const Parts b = operands.back();
+  const ElementType element = op.result().element();
+  switch (op.opcode()) {
+    case Opcode::kAbs:
+      return Parts{Magnitude(a)};
+    case Opcode::kAdd:
+      return Parts{a.real + b.real, a.imag + b.imag};
+    case Opcode::kCompare:
+      return Parts{
+          Comparison(op.attributes().GetString("comparison_direction"), a, b)};
+    case Opcode::kComplex:
+      return Parts{a.real, b.real};
+    case Opcode::kConvert:
+      return Conversion(a, element, builder);
+    case Opcode::kDivide:
+      return Quotient(a, b);
+    case Opcode::kImag:
+      return Parts{ImagOrZero(a, element, builder)};
+    case Opcode::kMultiply:
+    case Opcode::kSquare:
+      return Times(a, b);
+    case Opcode::kNegate:
+      return Parts{-a.real, -a.imag};
+    case Opcode::kReal:
+      return Parts{a.real};
+    case Opcode::kSelect:
+      return Parts{Select(a.real, operands[1].real, b.real),
+                   Select(a.real, operands[1].imag, b.imag)};
+    case Opcode::kSubtract:
+      return Parts{a.real - b.real, a.imag - b.imag};
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace graft
