@@ -43,6 +43,7 @@ constexpr struct {
 } kLibraries[] = {
     {"Sleef_", "-lsleef", " (this program needs SLEEF, from libsleef-dev)"},
     {"__builtin_fmod", "-lm", ""},
+    {"__builtin_pow", "-lm", ""},
 };
 
 constexpr size_t kMaxLogBytesShown = 4000;

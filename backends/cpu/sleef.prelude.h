@@ -46,11 +46,28 @@ GRAFT_SLEEF(SleefErf, "erf", GRAFT_ONE_OPERAND)
 
 //# Power
 GRAFT_SLEEF(SleefPow, "pow", GRAFT_TWO_OPERANDS)
-GRAFT_BINARY(Power, SleefPow)
+template <typename V>
+GRAFT_INLINE V MendedPow(V a, V b) {
+  V result = SleefPow(a, b);
+  // SLEEF 3.5 overflows slightly early on doubles.
+  if constexpr (!kIsSingle<V>) {
+    if (AllBelow(Magnitude(result), GRAFT_ALL(kInfinity))) return result;
+    for (u32 l = 0; l < sizeof(V) / sizeof(a[0]); ++l) {
+      if (__builtin_isinf(result[l])) result[l] = __builtin_pow(a[l], b[l]);
+    }
+  }
+  return result;
+}
+GRAFT_BINARY(Power, MendedPow)
 
 //# SleefSin
 GRAFT_SLEEF(SleefSin, "sin", GRAFT_ONE_OPERAND)
 
 //# Tan
 GRAFT_SLEEF(SleefTan, "tan", GRAFT_ONE_OPERAND)
-GRAFT_UNARY(Tan, SleefTan)
+// SLEEF 3.5 loses the last bit of a subnormal.
+template <typename V>
+GRAFT_INLINE V MendedTan(V x) {
+  return Magnitude(x) < GRAFT_ALL(0x1p-60) ? x : SleefTan(x);
+}
+GRAFT_UNARY(Tan, MendedTan)

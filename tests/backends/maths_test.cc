@@ -31,7 +31,8 @@ constexpr MathsFunction kFunctions[] = {
     {"Expm1(a)", [](Exact a, Exact) { return std::expm1(a); }, 3, 3},
     {"Log(a)", [](Exact a, Exact) { return std::log(a); }, 3, 3},
     {"Log1p(a)", [](Exact a, Exact) { return std::log1p(a); }, 3, 3},
-    {"Logistic(a)", [](Exact a, Exact) { return 1 / (1 + std::exp(-a)); }, 3, 3},
+    {"Logistic(a)", [](Exact a, Exact) { return 1 / (1 + std::exp(-a)); }, 3,
+     3},
     {"Power(a, b)", [](Exact a, Exact b) { return std::pow(a, b); }, 1, 1},
     {"Remainder(a, b)", [](Exact a, Exact b) { return std::fmod(a, b); }, 0, 0},
     {"Rsqrt(a)", [](Exact a, Exact) { return 1 / std::sqrt(a); }, 3, 3},
@@ -87,7 +88,8 @@ std::vector<Tensor> Samples(ElementType element) {
     a.push_back(draw());
     b.push_back(draw());
   }
-  return {MakeTensor(element, {kSamples}, a), MakeTensor(element, {kSamples}, b)};
+  return {MakeTensor(element, {kSamples}, a),
+          MakeTensor(element, {kSamples}, b)};
 }
 
 // Infinite if a NaN, an infinity or the sign of a zero is wrong.
@@ -124,10 +126,11 @@ void CheckFunctions(ElementType element, double MathsFunction::*bound) {
   KernelBatch batch;
   Tensor on_scalars;
   for (const MathsFunction& function : kFunctions) {
-    batch.AddMap(function.call, 1, operands, element, [&](const Tensor& result) {
-      on_scalars = result;
-      ExpectWithin<T>(function.*bound, function, operands, result);
-    });
+    batch.AddMap(function.call, 1, operands, element,
+                 [&](const Tensor& result) {
+                   on_scalars = result;
+                   ExpectWithin<T>(function.*bound, function, operands, result);
+                 });
     for (const int lanes : {2, 4, 8, 16, 32}) {
       batch.AddMap(function.call, lanes, operands, element,
                    [&](const Tensor& result) {
@@ -152,12 +155,10 @@ TEST(MathsTest, FamiliarValuesAreExact) {
     double operand;
     double result;
   } kCases[] = {
-      {"Exp(a)", 0, 1},         {"Exp(a)", -200e3, 0},
-      {"Cos(a)", 0, 1},         {"Sin(a)", M_PI / 2, 1},
-      {"Tanh(a)", 30, 1},       {"Erf(a)", -30, -1},
-      {"Expm1(a)", -50, -1},    {"Logistic(a)", 0, 0.5},
-      {"Logistic(a)", 50, 1},   {"Rsqrt(a)", 1, 1},
-      {"Rsqrt(a)", 64, 0.125},  {"Power(a, a)", 3, 27},
+      {"Exp(a)", 0, 1},        {"Exp(a)", -200e3, 0},   {"Cos(a)", 0, 1},
+      {"Sin(a)", M_PI / 2, 1}, {"Tanh(a)", 30, 1},      {"Erf(a)", -30, -1},
+      {"Expm1(a)", -50, -1},   {"Logistic(a)", 0, 0.5}, {"Logistic(a)", 50, 1},
+      {"Rsqrt(a)", 1, 1},      {"Rsqrt(a)", 64, 0.125}, {"Power(a, a)", 3, 27},
   };
   KernelBatch batch;
   for (const ElementType element : {ElementType::kF32, ElementType::kF64}) {

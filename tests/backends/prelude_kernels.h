@@ -40,8 +40,9 @@ class KernelBatch {
     for (size_t k = 0; k < operands.size(); ++k) {
       absl::SubstituteAndAppend(
           &body,
-          lanes == 1 ? "auto $0 = Load<kInput>(($1*)p[$2] + i);\n"
-                     : "auto $0 = LoadVector<kInput, $3, false>(($1*)p[$2] + i);\n",
+          lanes == 1
+              ? "auto $0 = Load<kInput>(($1*)p[$2] + i);\n"
+              : "auto $0 = LoadVector<kInput, $3, false>(($1*)p[$2] + i);\n",
           "abc"[k], NameOf(operands[k].element()), k + 1, lanes);
     }
     absl::SubstituteAndAppend(

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -32,19 +34,20 @@ constexpr int kEdges = 64;
 
 TEST(AddPreludeTest, PrintsTheUsedPartsInOrder) {
   constexpr absl::string_view kPrelude =
-      "head;\n//# A\nint A;\n//# B C\n  // Not A.\nint B = D;  // Nor E.\n"
-      "//# D\nint D;\n//# E\nint E;\n";
-  const std::string source = AddPrelude(kPrelude, "f(C, AB, _E);  // A");
+      "head;\n//# p\nint p;\n//# q r\n  // Not p.\nint q = s;  // Nor t.\n"
+      "//# s\nint s;\n//# t\nint t;\n";
+  const std::string source = AddPrelude(kPrelude, "f(r, pq, _t);  // p");
   EXPECT_TRUE(source.starts_with("namespace graft_kernel {\n\nhead;\n"));
   EXPECT_TRUE(source.ends_with(
-      "\nint B = D;  // Nor E.\n\nint D;\n\nf(C, AB, _E);  // A\n"
+      "\nint q = s;  // Nor t.\n\nint s;\n\nf(r, pq, _t);  // p\n"
       "}  // namespace graft_kernel\n"));
-  EXPECT_FALSE(absl::StrContains(source, "int A"));
+  EXPECT_FALSE(absl::StrContains(source, "int p;"));
 }
 
 TEST(AddPreludeTest, CommonKernelsCarryNothingRare) {
-  const std::string source = AddPrelude(
-      CpuPrelude(), "LoadLanes StoreVector Exp Tanh Log Maximum Divide Convert");
+  const std::string source =
+      AddPrelude(CpuPrelude(),
+                 "LoadLanes StoreVector Exp Tanh Log Maximum Divide Convert");
   for (const char* rare : {"Sleef_", "__int128", "struct f16", "struct bf16"}) {
     EXPECT_FALSE(absl::StrContains(source, rare)) << rare;
   }
@@ -56,12 +59,33 @@ Tensor EdgeValues(ElementType type) {
   int next = 0;
   if (IsFloat(type)) {
     values.SetReal(next++, NAN);
-    for (const double x :
-         {0.0, 5e-324, 0x1p-149, 0x1p-126, 0x1.000000001p-25, 0x1.fffffep-2,
-          0x1.fffffffffffffp-2, 0.5, 1.0, 0x1.00200000001p0, 0x1.01000000001p0,
-          1.5, 2.5, 128.0, 255.5, 32768.0, 65519.0, 65520.0, 0x1.000002p23,
-          0x1p31, 0x1p32, 0x1.0000000000001p52, 0x1p63, 0x1p64, 0x1.fffffep127,
-          1e300, HUGE_VAL}) {
+    for (const double x : {0.0,
+                           5e-324,
+                           0x1p-149,
+                           0x1p-126,
+                           0x1.000000001p-25,
+                           0x1.fffffep-2,
+                           0x1.fffffffffffffp-2,
+                           0.5,
+                           1.0,
+                           0x1.00200000001p0,
+                           0x1.01000000001p0,
+                           1.5,
+                           2.5,
+                           128.0,
+                           255.5,
+                           32768.0,
+                           65519.0,
+                           65520.0,
+                           0x1.000002p23,
+                           0x1p31,
+                           0x1p32,
+                           0x1.0000000000001p52,
+                           0x1p63,
+                           0x1p64,
+                           0x1.fffffep127,
+                           1e300,
+                           HUGE_VAL}) {
       values.SetReal(next++, x);
       values.SetReal(next++, -x);
     }
@@ -109,7 +133,8 @@ Tensor Reference(const std::vector<Tensor>& operands, const Program& program) {
   Builder b;
   std::vector<Operand> inputs;
   for (const Tensor& operand : operands) {
-    inputs.emplace_back(b.Input(absl::StrCat("x", inputs.size()), operand.type()));
+    inputs.emplace_back(
+        b.Input(absl::StrCat("x", inputs.size()), operand.type()));
   }
   b.Output("y", program(b, inputs));
   const absl::StatusOr<Module> module = std::move(b).Finish();
@@ -130,8 +155,8 @@ class PreludeTest : public testing::Test {
  protected:
   void TearDown() override { batch_.CompileAndCheck(); }
 
-  // Scalars, a whole register of AVX-512 or AVX2, and each other width in turn.
-  // All of them would take long to compile.
+  // Scalars, 64 bytes, and one more width, each in its turn. All of them would
+  // take long to compile.
   std::set<int> Widths(ElementType a, ElementType b) {
     ++turn_;
     const int widest = std::max(ByteWidth(a), ByteWidth(b));
@@ -140,17 +165,18 @@ class PreludeTest : public testing::Test {
 
   void Expect(const std::string& expression, int lanes,
               const std::vector<Tensor>& operands, const Tensor& expected) {
-    batch_.AddMap(expression, lanes, operands, expected.element(),
-                  [=](const Tensor& actual) {
-                    EXPECT_TRUE(actual == expected ||
-                                TensorsMatch(actual, expected))
-                        << TensorsMatch(actual, expected).message();
-                  });
+    batch_.AddMap(
+        expression, lanes, operands, expected.element(),
+        [=](const Tensor& actual) {
+          EXPECT_TRUE(actual == expected || TensorsMatch(actual, expected))
+              << TensorsMatch(actual, expected).message();
+        });
   }
 
-  void Expect(const std::string& expression, const std::vector<Tensor>& operands,
-              const Tensor& expected) {
-    for (const int lanes : Widths(operands.back().element(), expected.element())) {
+  void Expect(const std::string& expression,
+              const std::vector<Tensor>& operands, const Tensor& expected) {
+    for (const int lanes :
+         Widths(operands.back().element(), expected.element())) {
       Expect(expression, lanes, operands, expected);
     }
   }
@@ -174,7 +200,8 @@ bool IsExact(const OpInfo& op, ElementType type) {
 TEST_F(PreludeTest, ExactOpsMatchTheInterpreter) {
   for (const OpInfo& op : AllOps()) {
     if (op.Has(kComposite) || op.operands.least > 2 ||
-        std::set{Opcode::kComplex, Opcode::kReal, Opcode::kImag}.contains(op.opcode) ||
+        std::set{Opcode::kComplex, Opcode::kReal, Opcode::kImag}.contains(
+            op.opcode) ||
         op.opcode > Opcode::kXor) {
       continue;
     }
@@ -196,25 +223,27 @@ TEST_F(PreludeTest, ConstantDivisorsMatchTheInterpreter) {
       const Tensor a = EdgeValues(type);
       const Tensor b = Gather(Tensor::IntegerScalar(type, divisor), kEdges,
                               [](int64_t) { return 0; });
-      Expect(absl::Substitute("Divide(a, Splat<8>($0($1)))", NameOf(type), divisor),
+      Expect(absl::Substitute("Divide(a, Splat<8>($0($1)))", NameOf(type),
+                              divisor),
              8, {a}, Reference({a, b}, Opcode::kDivide));
     }
   }
 }
 
 TEST_F(PreludeTest, MultiplyAddIsFusedAtEveryWidthOrAtNone) {
-  std::shared_ptr<std::set<bool>> was_fused(new std::set<bool>);
+  const auto was_fused = std::make_shared<std::set<bool>>();
   for (const ElementType type : {kF32, kF64}) {
     const auto x = EdgeOperands(type, 3);
     const Tensor fused = Reference(x, Opcode::kMultiplyAdd);
     const Tensor apart = Reference(
         {Reference({x[0], x[1]}, Opcode::kMultiply), x[2]}, Opcode::kAdd);
     for (const int lanes : {1, 2, 4, 8, 16, 32}) {
-      batch_.AddMap("MultiplyAdd(a, b, c)", lanes, x, type, [=](const Tensor& y) {
-        was_fused->insert(TensorsMatch(y, fused));
-        EXPECT_TRUE(TensorsMatch(y, *was_fused->rbegin() ? fused : apart));
-        EXPECT_EQ(was_fused->size(), 1);
-      });
+      batch_.AddMap(
+          "MultiplyAdd(a, b, c)", lanes, x, type, [=](const Tensor& y) {
+            was_fused->insert(TensorsMatch(y, fused));
+            EXPECT_TRUE(TensorsMatch(y, *was_fused->rbegin() ? fused : apart));
+            EXPECT_EQ(was_fused->size(), 1);
+          });
     }
   }
 }
@@ -228,7 +257,8 @@ TEST_F(PreludeTest, ComparisonsAndSelectMatchTheInterpreter) {
              Reference(operands, Opcode::kCompare,
                        {{"comparison_direction", relation}}));
     }
-    operands.insert(operands.begin(), RandomTensor(kBool, operands[0].dims(), 2));
+    operands.insert(operands.begin(),
+                    RandomTensor(kBool, operands[0].dims(), 2));
     Expect("Select(a, b, c)", operands, Reference(operands, Opcode::kSelect));
   }
 }
@@ -240,8 +270,10 @@ TEST_F(PreludeTest, ConversionsMatchTheInterpreter) {
     if (IsFloat(from)) {
       const ElementType bits = *TypeOfWidth(kUnsigned, ByteWidth(from));
       const Tensor same = edges.Reinterpret(bits, edges.dims());
-      Expect(absl::StrCat("BitcastConvert<", NameOf(bits), ">(a)"), {edges}, same);
-      Expect(absl::StrCat("BitcastConvert<", NameOf(from), ">(a)"), {same}, edges);
+      Expect(absl::StrCat("BitcastConvert<", NameOf(bits), ">(a)"), {edges},
+             same);
+      Expect(absl::StrCat("BitcastConvert<", NameOf(from), ">(a)"), {same},
+             edges);
     }
   }
 }
@@ -253,7 +285,8 @@ TEST_F(PreludeTest, EveryHalfWidensAndEveryTieRoundsToEven) {
     std::vector<double> near_ties;
     for (int bits = 0; bits < kCount; ++bits) {
       all.As<uint16_t>()[bits] = bits;
-      const float tie = (HalfToDouble(half, bits) + HalfToDouble(half, bits + 1)) / 2;
+      const float tie =
+          (HalfToDouble(half, bits) + HalfToDouble(half, bits + 1)) / 2;
       near_ties.insert(near_ties.end(), {std::nextafter(tie, -INFINITY), tie,
                                          std::nextafter(tie, INFINITY)});
     }
@@ -277,9 +310,11 @@ TEST_F(PreludeTest, LanesGoWhereTheyAreSent) {
       };
       const auto scramble = [&](int l) { return (5 * l + 3) % (2 * n); };
       std::string indices;
-      for (int l = 0; l < n; ++l) absl::StrAppend(&indices, l ? "," : "", scramble(l));
+      for (int l = 0; l < n; ++l)
+        absl::StrAppend(&indices, l ? "," : "", scramble(l));
       expect("Shuffle<" + indices + ">(a, b)", scramble);
-      expect(absl::StrCat("Splat<", n, ">(Lane(b, 1))"), [&](int) { return n + 1; });
+      expect(absl::StrCat("Splat<", n, ">(Lane(b, 1))"),
+             [&](int) { return n + 1; });
       expect(absl::Substitute(
                  "Generate<$0, $1>([&](int l) { return Lane(a, l ^ 1); })",
                  NameOf(type), n),
@@ -295,9 +330,11 @@ TEST_F(PreludeTest, RampsWrap) {
       Tensor expected = *Tensor::Allocate(type, {64});
       for (int i = 0; i < 64; ++i) {
         const int first = i - i % n;
-        expected.SetInteger(i, a.GetInteger(first) + i % n * a.GetInteger(first + 1));
+        expected.SetInteger(
+            i, a.GetInteger(first) + i % n * a.GetInteger(first + 1));
       }
-      Expect(absl::StrCat("Ramp<", n, ">(Lane(a, 0), Lane(a, 1))"), n, {a}, expected);
+      Expect(absl::StrCat("Ramp<", n, ">(Lane(a, 0), Lane(a, 1))"), n, {a},
+             expected);
     }
   }
 }
@@ -326,9 +363,10 @@ TEST_F(PreludeTest, ScalarsOf128BitsCarryIntoTheHighWord) {
       "Convert<u64>(ShiftRightLogical(Multiply(Convert<i128>(a), "
       "MakeI128(0, b)), MakeI128(0, 64)))",
       1, x, Reference(x, Opcode::kMultiplyHigh));
-  Expect("CompareLT(Add(MakeI128(~0ull, a), Convert<i128>(Not(b))), "
-         "Not(MakeI128(0, 0)))",
-         1, x, Reference(x, Opcode::kCompare, {{"comparison_direction", "LT"}}));
+  Expect(
+      "CompareLT(Add(MakeI128(~0ull, a), Convert<i128>(Not(b))), "
+      "Not(MakeI128(0, 0)))",
+      1, x, Reference(x, Opcode::kCompare, {{"comparison_direction", "LT"}}));
 }
 
 // A page between two that can't be touched.
@@ -348,24 +386,29 @@ class FencedPage {
 };
 
 // The kernel loads lanes from p[0] into p[1], then stores p[2] over them.
-void CheckMaskedMoves(KernelBatch::Kernel* kernel, ElementType type, int lanes) {
+void CheckMaskedMoves(KernelBatch::Kernel* kernel, ElementType type,
+                      int lanes) {
   const FencedPage page;
   const int width = ByteWidth(type);
   const Tensor random = RandomTensor(type, {2, lanes}, 5);
   const std::string old(reinterpret_cast<char*>(random.data()), lanes * width);
-  std::string fresh(reinterpret_cast<char*>(random.data()) + old.size(), old.size());
-  const int64_t bounds[] = {INT64_MIN, -1, 0, 1, lanes / 2, lanes - 1,
-                            lanes, lanes + 1, (1ll << 32) + 1, INT64_MAX};
+  std::string fresh(reinterpret_cast<char*>(random.data()) + old.size(),
+                    old.size());
+  const int64_t bounds[] = {INT64_MIN,       -1,        0,     1,
+                            lanes / 2,       lanes - 1, lanes, lanes + 1,
+                            (1ll << 32) + 1, INT64_MAX};
   for (const int64_t first : bounds) {
     for (const int64_t end : bounds) {
       const int skipped = std::clamp<int64_t>(first, 0, lanes) * width;
-      const int bytes = std::max<int>(std::clamp<int64_t>(end, 0, lanes) * width - skipped, 0);
+      const int bytes = std::max<int>(
+          std::clamp<int64_t>(end, 0, lanes) * width - skipped, 0);
       std::string expected(old.size(), 0);
       expected.replace(skipped, bytes, old, skipped, bytes);
       for (char* touched : {page.begin(), page.end() - bytes}) {
         old.copy(touched, bytes, skipped);
         std::string loaded(old.size(), 1);
-        void* const buffers[] = {touched - skipped, loaded.data(), fresh.data()};
+        void* const buffers[] = {touched - skipped, loaded.data(),
+                                 fresh.data()};
         const int64_t range[] = {first, end};
         kernel(buffers, range);
         ASSERT_EQ(loaded, expected) << first << " to " << end;
@@ -378,14 +421,13 @@ void CheckMaskedMoves(KernelBatch::Kernel* kernel, ElementType type, int lanes) 
 TEST_F(PreludeTest, MaskedMovesTouchOnlyTheirLanes) {
   for (const ElementType type : kLayouts) {
     for (const int lanes : {2, 4, 8, 16, 32, 64}) {
-      batch_.Add(
-          absl::Substitute(
-              "StoreVector<kGlobal, false>(($0*)p[1], "
-              "LoadLanes<kGlobal, $1, false>(($0*)p[0], n[0], n[1]));\n"
-              "StoreLanes<kGlobal, false>(($0*)p[0], "
-              "LoadVector<kInput, $1, false>(($0*)p[2]), n[0], n[1]);\n",
-              NameOf(type), lanes),
-          [=](auto* kernel) { CheckMaskedMoves(kernel, type, lanes); });
+      batch_.Add(absl::Substitute(
+                     "StoreVector<kGlobal, false>(($0*)p[1], "
+                     "LoadLanes<kGlobal, $1, false>(($0*)p[0], n[0], n[1]));\n"
+                     "StoreLanes<kGlobal, false>(($0*)p[0], "
+                     "LoadVector<kInput, $1, false>(($0*)p[2]), n[0], n[1]);\n",
+                     NameOf(type), lanes),
+                 [=](auto* kernel) { CheckMaskedMoves(kernel, type, lanes); });
     }
   }
 }
