@@ -85,7 +85,7 @@ class FunctionImporter {
   }
 
   bool Check(const absl::Status& status) {
-    if (!status.ok()) b_.Fail(status);
+    b_.Fail(status);
     return b_.ok();
   }
 
@@ -151,13 +151,9 @@ class FunctionImporter {
       if (!Check(type.status())) return nullptr;
       types.push_back({type->element, Shape::Static(type->dims)});
     }
-    const Location location = b_.location();
-    std::unique_ptr<Block> block =
-        b_.Region(types, [&](absl::Span<const Value> arguments) {
-          return ImportBlock(region, arguments);
-        });
-    b_.set_location(location);
-    return block;
+    return b_.Region(types, [&](absl::Span<const Value> arguments) {
+      return ImportBlock(region, arguments);
+    });
   }
 
   void ImportOp(const OpNode& node) {
