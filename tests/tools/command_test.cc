@@ -1,0 +1,220 @@
+// Runs the `graft` binary as a user does.
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "graft/ir/formats/file.h"
+#include "graft/ir/formats/npy.h"
+#include "graft/ir/formats/npz.h"
+#include "tests/support/scratch_folder.h"
+#include "tests/support/testing.h"
+
+namespace graft {
+namespace {
+
+using enum ElementType;
+
+constexpr absl::string_view kSqrtAdd = R"({"graft": 1,
+  "inputs": [{"name": "x", "type": "f32[*]"}, {"name": "y", "type": "f32[*]"}],
+  "nodes": [{"name": "root", "op": "sqrt", "args": ["x"]},
+            {"name": "sum", "op": "add", "args": ["root", "y"]}],
+  "outputs": ["sum"]})";
+
+constexpr absl::string_view kCounter = R"({"graft": 1,
+  "inputs": [{"name": "x", "type": "i32[N]", "value": [1, 2]}],
+  "nodes": [{"name": "state", "op": "rng_get_and_update_state",
+             "attrs": {"delta": 5}, "type": "u64[2]"},
+            {"name": "minus", "op": "negate", "args": ["x"]}],
+  "outputs": ["state", "minus"]})";
+
+constexpr absl::string_view kNegate = R"(// From JAX.
+module @jit_f {
+  func.func public @main(%arg0: tensor<2xf32>) -> tensor<2xf32> {
+    %0 = stablehlo.negate %arg0 : tensor<2xf32>
+    return %0 : tensor<2xf32>
+  }
+})";
+
+constexpr absl::string_view kSum = "sum: f32[2]\n[12. 23.]\n";
+
+std::string Quoted(absl::string_view word) {
+  return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+}
+
+testing::AssertionResult Contains(absl::string_view text,
+                                  absl::string_view part) {
+  if (absl::StrContains(text, part)) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "no '" << part << "' in:\n" << text;
+}
+
+class CommandTest : public testing::Test {
+ protected:
+  struct Outcome {
+    int status;
+    std::string out;
+    std::string error;
+  };
+
+  void SetUp() override {
+    folder_.Write("add.json", kSqrtAdd);
+    folder_.Write("counter.json", kCounter);
+    folder_.Write("negate.mlir", kNegate);
+    const Tensor x = MakeTensor(kF32, {2}, {4, 9});
+    const Tensor y = MakeTensor(kF32, {2}, {10, 20});
+    ASSERT_OK(WriteNpy(folder_.Path("x.npy"), x));
+    ASSERT_OK(WriteNpy(folder_.Path("a=b.npy"), y));
+    ASSERT_OK(WriteNpy(folder_.Path("wide.npy"), MakeTensor(kF64, {}, {1})));
+    ASSERT_OK(WriteNpz(folder_.Path("named.npz"), {{"y", y}, {"x", x}}));
+    ASSERT_OK(WriteNpz(folder_.Path("arr.npz"), {{"arr_1", y}, {"arr_0", x}}));
+  }
+
+  // `arguments` is shell text, in which `graft` may occur again.
+  Outcome Graft(absl::string_view arguments) {
+    const std::string script =
+        absl::StrCat("cd ", Quoted(folder_.Path("")), " && graft() { ",
+                     Quoted(GRAFT_COMMAND), " \"$@\"; } && (graft ", arguments,
+                     ") </dev/null >out 2>error");
+    const int status = std::system(script.c_str());
+    return {WEXITSTATUS(status), ReadFile(folder_.Path("out")).value_or(""),
+            ReadFile(folder_.Path("error")).value_or("")};
+  }
+
+  // The output of a call that must succeed quietly.
+  std::string Output(absl::string_view arguments) {
+    const Outcome outcome = Graft(arguments);
+    EXPECT_EQ(outcome.status, 0) << arguments;
+    EXPECT_EQ(outcome.error, "") << arguments;
+    return outcome.out;
+  }
+
+  std::string Interpret(absl::string_view arguments) {
+    return Output(absl::StrCat(arguments, " --backend reference"));
+  }
+
+  void ExpectFailure(absl::string_view arguments, int status,
+                     absl::string_view message) {
+    const Outcome outcome = Graft(arguments);
+    EXPECT_EQ(outcome.status, status) << arguments;
+    EXPECT_EQ(outcome.out, "") << arguments;
+    EXPECT_TRUE(Contains(outcome.error, message)) << arguments;
+  }
+
+  ScratchFolder folder_;
+};
+
+TEST_F(CommandTest, InputsBindByNameOrPosition) {
+  EXPECT_EQ(Interpret("run add.json --input x=x.npy --input y=a=b.npy"), kSum);
+  EXPECT_EQ(Interpret("run --input named.npz add.json"), kSum);
+  EXPECT_EQ(Interpret("run - --input arr.npz <add.json"), kSum);
+  EXPECT_EQ(Interpret("run negate.mlir --input x.npy"),
+            "result0: f32[2]\n[-4. -9.]\n");
+}
+
+TEST_F(CommandTest, RepeatCarriesStateAndOutputKeepsOrder) {
+  for (const char* verb : {"run", "bench"}) {
+    Interpret(absl::StrCat(verb, " counter.json --repeat 9 --output ", verb));
+    ASSERT_OK_AND_ASSIGN(const auto results, ReadNpz(folder_.Path(verb)));
+    ASSERT_EQ(results.size(), 2);
+    EXPECT_EQ(results[0].name, "state");
+    EXPECT_EQ(results[0].tensor, MakeTensor(kU64, {2}, {0, 0x7012395 + 8 * 5}));
+    EXPECT_EQ(results[1].tensor, MakeTensor(kI32, {2}, {-1, -2}));
+  }
+}
+
+TEST_F(CommandTest, RandomInputsAreSeededAndSized) {
+  const std::string call = "run add.json --random-inputs --dim x=2x3";
+  EXPECT_TRUE(Contains(Interpret(call), "sum: f32[2, 3]"));
+  EXPECT_EQ(Interpret(call), Interpret(call + " --seed 0"));
+  EXPECT_NE(Interpret(call), Interpret(call + " --seed 1"));
+  EXPECT_TRUE(
+      Contains(Interpret("run add.json --random-inputs --input y=x.npy"),
+               "sum: f32[2]"));
+  EXPECT_TRUE(Contains(Interpret("run counter.json --dim N=5"), "i32[5]"));
+  EXPECT_TRUE(
+      Contains(Interpret("run counter.json --random-inputs"), "i32[2]"));
+}
+
+TEST_F(CommandTest, BenchReportsItsFigures) {
+  const std::string json =
+      Interpret("bench add.json --input named.npz --repeat 20 --json");
+  for (const char* part : {R"("compile_ms": )", R"("median_us": )",
+                           R"("calls": 20,)", R"("kernels": 0})"}) {
+    EXPECT_TRUE(Contains(json, part));
+  }
+}
+
+TEST_F(CommandTest, OptConvertsBetweenForms) {
+  EXPECT_EQ(Interpret("opt add.json --pass none | graft opt - --pass none "
+                      "--to json | graft run - --input named.npz"),
+            kSum);
+  EXPECT_TRUE(
+      Contains(Output("opt negate.mlir --pass none --to dot"), "digraph"));
+}
+
+TEST_F(CommandTest, OptRunsTheNamedPasses) {
+  const Outcome outcome =
+      Graft("opt add.json --pass inline,flatten-unranked --print-after-all");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(Contains(outcome.out, "reshape"));
+  EXPECT_TRUE(Contains(outcome.error, "After inline"));
+  EXPECT_TRUE(Contains(outcome.error, outcome.out));
+}
+
+TEST_F(CommandTest, HelpAndVersion) {
+  EXPECT_TRUE(Contains(Output("--help"), "Examples:"));
+  EXPECT_TRUE(Contains(Output("opt --help"), "lower-rng-state"));
+  EXPECT_TRUE(absl::StartsWith(Output("--version"), "graft 0."));
+}
+
+TEST_F(CommandTest, AWrongCallExitsWithTwo) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"", "subcommand is required"},
+      {"bnech add.json", "did you mean 'bench'?"},
+      {"run", "FILE is required"},
+      {"run add.json --json", "--json"},
+      {"run add.json --backend gpu", "not one of auto, cuda, cpu, reference"},
+      {"run add.json --repeat 0", "--repeat: expected an integer from 1"},
+      {"run add.json --seed=-1", "--seed: expected an integer from 0"},
+      {"run add.json --dim N=x", "as in N=128"},
+      {"opt add.json --pass simplfy", "did you mean 'simplify'?"},
+      {"emit add.json --target cpu --to ptx", "needs --target cuda"},
+  };
+  for (const auto& [arguments, message] : cases) {
+    ExpectFailure(arguments, 2, message);
+  }
+}
+
+TEST_F(CommandTest, AFailedJobExitsWithOne) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"absent.json", "absent.json: cannot read: No such file"},
+      {"-", "<stdin>: the file holds no program"},
+      {"x.npy", "pass it with --input"},
+      {"add.json", "no value for the inputs 'x' (f32["},
+      {"negate.mlir --input arg1=x.npy", "did you mean 'arg0'?"},
+      {"negate.mlir --input named.npz", "member 'y': there is no input 'y'"},
+      {"negate.mlir --input arr.npz", "keep_unused=True"},
+      {"add.json --input x.npy", "--input NAME=x.npy"},
+      {"add.json --input x=x.npy --input arr.npz", "already given by x.npy"},
+      {"add.json --input x=wide.npy", ".astype(np.float32)"},
+      {"add.json --random-inputs", "--dim x=2x3"},
+      {"add.json --input x=x.npy --dim x=3", "[3] does not fit"},
+      {"add.json --dim x=2x3 --dim y=3x2", "[3, 2]"},
+      {"counter.json --dim Q=3", "no symbol or input has that name"},
+      {"counter.json --output r.npy", "there are 2 results"},
+      {"counter.json --output absent/r.npz", "absent/r.npz: cannot write"},
+      {"counter.json >/dev/full", "<stdout>: cannot write"},
+  };
+  for (const auto& [arguments, message] : cases) {
+    ExpectFailure(absl::StrCat("run --backend reference ", arguments), 1,
+                  message);
+  }
+}
+
+}  // namespace
+}  // namespace graft

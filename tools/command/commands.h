@@ -1,0 +1,53 @@
+// The subcommands of `graft`, with their arguments already parsed. They print
+// their results, and return their errors.
+
+#ifndef GRAFT_TOOLS_COMMAND_COMMANDS_H_
+#define GRAFT_TOOLS_COMMAND_COMMANDS_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "graft/backends/emit.h"
+#include "graft/backends/executable.h"
+#include "graft/rewrite/pass.h"
+#include "tools/command/inputs.h"
+
+namespace graft::command {
+
+struct CallArguments {
+  std::string file;
+  InputArguments inputs;
+  std::string output;
+  CompileOptions compile;
+  int64_t repeat = 0;  // 0 leaves the number of calls to the command.
+  bool json = false;   // For bench.
+};
+
+absl::Status Run(const CallArguments& arguments);
+absl::Status Bench(const CallArguments& arguments);
+
+enum class GraphForm : uint8_t { kText, kJson, kDot };
+
+struct OptArguments {
+  std::string file;
+  std::string output;
+  Pipeline passes = DefaultPipeline();
+  Backend target = Backend::kCpu;
+  GraphForm form = GraphForm::kText;
+  bool print_after_all = false;
+};
+
+absl::Status Opt(const OptArguments& arguments);
+
+struct EmitArguments {
+  std::string file;
+  std::string output;
+  EmitOptions options;
+};
+
+absl::Status EmitCode(const EmitArguments& arguments);
+
+}  // namespace graft::command
+
+#endif  // GRAFT_TOOLS_COMMAND_COMMANDS_H_

@@ -1,0 +1,156 @@
+#include "tools/command/inputs.h"
+
+#include <unistd.h>
+
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "graft/ir/formats/npy.h"
+#include "graft/ir/formats/npz.h"
+#include "graft/ir/spelling.h"
+#include "graft/ir/status.h"
+#include "tools/command/io.h"
+
+namespace graft::command {
+namespace {
+
+std::string ListPorts(absl::Span<const Port> ports) {
+  constexpr size_t kShown = 8;
+  std::string list = absl::StrJoin(
+      ports.subspan(0, kShown), ", ", [](std::string* out, const Port& port) {
+        absl::StrAppend(out, "'", port.name, "' (", port.type.ToString(), ")");
+      });
+  if (ports.size() > kShown) {
+    absl::StrAppend(&list, " and ", ports.size() - kShown, " more");
+  }
+  return ports.empty() ? "none" : list;
+}
+
+// The inputs that files give.
+class GivenInputs {
+ public:
+  explicit GivenInputs(const std::vector<Port>& ports)
+      : ports_(ports), values_(ports.size()), sources_(ports.size()) {
+    for (size_t i = 0; i < ports.size(); ++i) positions_[ports[i].name] = i;
+  }
+
+  const std::vector<std::optional<Tensor>>& values() const { return values_; }
+
+  // Both names and paths may hold a '=', so a known name decides.
+  absl::Status Add(const std::string& argument) {
+    constexpr size_t kNone = std::string::npos;
+    const size_t first = argument.find('=');
+    for (size_t i = first; i != kNone; i = argument.find('=', i + 1)) {
+      const auto found = positions_.find(argument.substr(0, i));
+      if (found == positions_.end()) continue;
+      return AddArray(found->second, argument.substr(i + 1));
+    }
+    if (first != kNone && access(argument.c_str(), F_OK) != 0) {
+      return Unknown(argument.substr(0, first));
+    }
+    if (!IsNpyPath(argument)) return AddArchive(argument);
+    if (ports_.size() == 1) return AddArray(0, argument);
+    return Invalid(argument,
+                   ": say which input this is, with --input NAME=", argument,
+                   "; the inputs are ", ListPorts(ports_));
+  }
+
+ private:
+  absl::Status AddArray(size_t position, const std::string& path) {
+    GRAFT_ASSIGN_OR_RETURN(const Tensor tensor, ReadNpy(path));
+    return WithContext(Set(position, tensor, path), path);
+  }
+
+  absl::Status AddArchive(const std::string& path) {
+    GRAFT_ASSIGN_OR_RETURN(const auto members, ReadNpz(path));
+    for (const NamedTensor& member : members) {
+      const absl::StatusOr<size_t> position = PositionOf(member.name);
+      GRAFT_RETURN_IF_ERROR(
+          WithContext(position.ok() ? Set(*position, member.tensor, path)
+                                    : position.status(),
+                      absl::StrCat(path, ": member '", member.name, "'")));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<size_t> PositionOf(absl::string_view member) const {
+    const auto found = positions_.find(member);
+    if (found != positions_.end()) return found->second;
+    absl::string_view digits = member;
+    size_t position = 0;
+    if (!absl::ConsumePrefix(&digits, "arr_") ||
+        !absl::SimpleAtoi(digits, &position)) {
+      return Unknown(member);
+    }
+    if (position < ports_.size()) return position;
+    return Invalid("the program has no input ", position, ", only ",
+                   ListPorts(ports_),
+                   "; JAX drops unused arguments unless keep_unused=True");
+  }
+
+  absl::Status Unknown(absl::string_view name) const {
+    std::vector<absl::string_view> names;
+    names.reserve(ports_.size());
+    for (const Port& port : ports_) names.emplace_back(port.name);
+    return Invalid("there is no input '", name, "'; the inputs are ",
+                   ListPorts(ports_), DidYouMean(name, names));
+  }
+
+  absl::Status Set(size_t position, const Tensor& tensor,
+                   const std::string& path) {
+    const Port& port = ports_[position];
+    if (values_[position]) {
+      return Invalid("the input '", port.name, "' is already given by ",
+                     sources_[position], "; give it once");
+    }
+    if (tensor.element() != port.type.element) {
+      return Invalid("the input '", port.name, "' is ", port.type.ToString(),
+                     ", but the data is ", tensor.type().ToString(),
+                     "; save it with .astype(", NumPyNameOf(port.type.element),
+                     ")");
+    }
+    values_[position] = tensor;
+    sources_[position] = path;
+    return absl::OkStatus();
+  }
+
+  const std::vector<Port>& ports_;
+  absl::flat_hash_map<std::string, size_t> positions_;
+  std::vector<std::optional<Tensor>> values_;
+  std::vector<std::string> sources_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<Tensor>> GatherInputs(
+    const Signature& signature, const InputArguments& arguments) {
+  GivenInputs given(signature.inputs);
+  for (const std::string& file : arguments.files) {
+    GRAFT_RETURN_IF_ERROR(given.Add(file));
+  }
+  if (arguments.random) {
+    return FillAtRandom(signature, given.values(), arguments.dims,
+                        arguments.seed);
+  }
+  std::vector<Tensor> inputs;
+  std::vector<Port> missing;
+  for (size_t i = 0; i < signature.inputs.size(); ++i) {
+    const Port& port = signature.inputs[i];
+    const std::optional<Tensor>& value =
+        given.values()[i] ? given.values()[i] : port.default_value;
+    if (value) {
+      inputs.push_back(*value);
+    } else {
+      missing.push_back(port);
+    }
+  }
+  if (missing.empty()) return inputs;
+  return Invalid("no value for the input", missing.size() == 1 ? " " : "s ",
+                 ListPorts(missing),
+                 "; pass --input NAME=F.npy, --input F.npz or --random-inputs");
+}
+
+}  // namespace graft::command

@@ -1,0 +1,31 @@
+// The values of a program's inputs, from what the command line says.
+
+#ifndef GRAFT_TOOLS_COMMAND_INPUTS_H_
+#define GRAFT_TOOLS_COMMAND_INPUTS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "graft/ir/signature.h"
+#include "graft/ir/tensor.h"
+#include "tools/command/random_inputs.h"
+
+namespace graft::command {
+
+struct InputArguments {
+  std::vector<std::string> files;  // Each NAME=F.npy, F.npy or F.npz.
+  bool random = false;
+  std::vector<DimArgument> dims;
+  uint64_t seed = 0;
+};
+
+// One tensor for each input: the given one, or else a random one if those are
+// asked for, or else the input's default.
+absl::StatusOr<std::vector<Tensor>> GatherInputs(
+    const Signature& signature, const InputArguments& arguments);
+
+}  // namespace graft::command
+
+#endif  // GRAFT_TOOLS_COMMAND_INPUTS_H_

@@ -1,0 +1,299 @@
+// The `graft` command: its arguments, its help and its exit status.
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <new>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "graft/ir/spelling.h"
+#include "graft/ir/status.h"
+#include "tools/command/commands.h"
+
+namespace graft::command {
+namespace {
+
+constexpr int kFailedJob = 1;
+constexpr int kWrongCall = 2;
+constexpr int kMostThreads = 4096;
+
+constexpr char kExamples[] = R"(Examples:
+  graft run model.mlir --input inputs.npz --output results.npz
+  graft bench graph.json --random-inputs --dim N=4096
+  graft opt graph.json --pass flatten-unranked
+  graft emit graph.json --target cuda
+
+`graft SUBCOMMAND --help` lists a subcommand's options. The exit status is 0,
+1 for a failed job, or 2 for a wrong call. GRAFT_CACHE_DIR moves the kernel cache.)";
+
+constexpr char kRunExamples[] = R"(Examples:
+  graft run graph.json --input x=x.npy --input y=y.npy
+  graft run model.mlir --input inputs.npz --output results.npz
+  graft run graph.json --random-inputs --dim x=2x3 --backend reference)";
+
+constexpr char kBenchExamples[] = R"(Examples:
+  graft bench model.mlir --input inputs.npz --json
+  graft bench graph.json --random-inputs --dim N=4096 --threads 1)";
+
+constexpr char kOptExamples[] = R"(Examples:
+  graft opt graph.json --pass flatten-unranked,simplify
+  graft opt model.mlir --pass none --to dot | dot -Tsvg >model.svg
+  graft opt graph.json --target cuda --print-after-all)";
+
+constexpr char kEmitExamples[] = R"(Examples:
+  graft emit graph.json --target cpu
+  graft emit graph.json --target cuda --arch sm_80 --to cubin -o graph.cubin)";
+
+// CLI11 takes a wrong call as an exception, which Main catches.
+void Require(const absl::Status& status, const std::string& option) {
+  if (!status.ok()) {
+    throw CLI::ValidationError(option, std::string(status.message()));
+  }
+}
+
+// An option that takes one of `choices`, the first by default.
+template <typename T>
+void AddChoice(CLI::App& app, const std::string& name, T& target,
+               const std::vector<std::pair<absl::string_view, T>>& choices,
+               const std::string& help) {
+  std::vector<absl::string_view> words;
+  words.reserve(choices.size());
+  for (const auto& choice : choices) words.push_back(choice.first);
+  target = choices[0].second;
+  const auto choose = [=, &target](const std::string& word) {
+    for (const auto& choice : choices) {
+      if (choice.first != word) continue;
+      target = choice.second;
+      return;
+    }
+    Require(Invalid("'", word, "' is not one of ", absl::StrJoin(words, ", "),
+                    DidYouMean(word, words)),
+            name);
+  };
+  app.add_option_function<std::string>(
+         name, choose, absl::StrCat(help, " (default: ", words[0], ")"))
+      ->type_name(absl::StrJoin(words, "|"));
+}
+
+// CLI11's own reading takes 010 as octal, and wraps -1 to an unsigned number.
+template <typename T>
+void AddNumber(CLI::App& app, const std::string& name, T& target, T least,
+               T most, const std::string& help) {
+  const auto read = [=, &target](const std::string& text) {
+    if (!absl::SimpleAtoi(text, &target) || target < least || target > most) {
+      Require(Invalid("expected an integer from ", least, " to ", most,
+                      ", not '", text, "'"),
+              name);
+    }
+  };
+  app.add_option_function<std::string>(name, read, help)->type_name("N");
+}
+
+CLI::App& AddSubcommand(CLI::App& app, const char* name, const char* help,
+                        const std::string& examples, std::string& file) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.footer(examples);
+  command
+      .add_option("FILE", file,
+                  "A JSON graph, StableHLO text or Graft's text; - is "
+                  "standard input")
+      ->type_name("")
+      ->required();
+  return command;
+}
+
+void AddInputOptions(CLI::App& command, InputArguments& inputs) {
+  command
+      .add_option("--input", inputs.files,
+                  "Repeatable. Members bind by name, or arr_0, ... by position")
+      ->type_name("NAME=F.npy|F.npz")
+      ->allow_extra_args(false);
+  command.add_flag("--random-inputs", inputs.random,
+                   "Fill the inputs that were not given with random numbers");
+  const auto add_dims = [&inputs](const std::vector<std::string>& texts) {
+    inputs.random = true;
+    for (const std::string& text : texts) {
+      const absl::StatusOr<DimArgument> dim = ParseDimArgument(text);
+      Require(dim.status(), "--dim");
+      inputs.dims.push_back(*dim);
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--dim", add_dims,
+          "Repeatable. A symbol's size or an input's shape, for random inputs")
+      ->type_name("N=128|x=2x3")
+      ->allow_extra_args(false);
+}
+
+void AddCallOptions(CLI::App& command, CallArguments& arguments) {
+  AddInputOptions(command, arguments.inputs);
+  command
+      .add_option("-o,--output", arguments.output,
+                  "Write the results under their names, or a lone one to F.npy")
+      ->type_name("F.npz");
+  AddChoice(command, "--backend", arguments.compile.backend,
+            {{"auto", Backend::kAuto},
+             {"cuda", Backend::kCuda},
+             {"cpu", Backend::kCpu},
+             {"reference", Backend::kReference}},
+            "auto takes a GPU if there is one; reference interprets");
+  AddNumber<int64_t>(command, "--repeat", arguments.repeat, 1, INT64_MAX,
+                     "Call N times, with state carried on; the last counts");
+  AddNumber<uint64_t>(command, "--seed", arguments.compile.seed, 0, UINT64_MAX,
+                      "The key of the RNG and of random inputs (default: 0)");
+  AddNumber(command, "--threads", arguments.compile.threads, 1, kMostThreads,
+            "CPU threads (default: all that the process may use)");
+  command.callback(
+      [&arguments] { arguments.inputs.seed = arguments.compile.seed; });
+}
+
+void AddTargetAndOutput(CLI::App& command, Backend& target,
+                        std::string& output) {
+  AddChoice(command, "--target", target,
+            {{"cpu", Backend::kCpu}, {"cuda", Backend::kCuda}},
+            "The processor to compile for");
+  command
+      .add_option("-o,--output", output, "Write to F, not to standard output")
+      ->type_name("F");
+}
+
+std::string ListPasses() {
+  std::string list = "The passes, in the pipeline's order:\n";
+  for (const Pass& pass : DefaultPipeline()) {
+    absl::StrAppend(&list, "  ", pass.name, "\n");
+  }
+  return list;
+}
+
+void AddOptOptions(CLI::App& command, OptArguments& arguments) {
+  const auto set_passes = [&arguments](const std::vector<std::string>& names) {
+    arguments.passes.clear();
+    for (const std::string& name : names) {
+      if (name == "none") continue;
+      const absl::StatusOr<Pass> pass = FindPass(name);
+      Require(pass.status(), "--pass");
+      arguments.passes.push_back(*pass);
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--pass", set_passes,
+          "The passes to run, in order (default: all); none only converts")
+      ->type_name("A,B|none")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  AddChoice(command, "--to", arguments.form,
+            {{"text", GraphForm::kText},
+             {"json", GraphForm::kJson},
+             {"dot", GraphForm::kDot}},
+            "The form to print");
+  command.add_flag("--print-after-all", arguments.print_after_all,
+                   "Print the text after each pass, to standard error");
+  AddTargetAndOutput(command, arguments.target, arguments.output);
+}
+
+void AddEmitOptions(CLI::App& command, EmitArguments& arguments) {
+  EmitOptions& options = arguments.options;
+  const CLI::Option* arch =
+      command
+          .add_option("--arch", options.arch,
+                      "The GPU's architecture (default: " + options.arch + ")")
+          ->type_name("sm_NN");
+  AddChoice(command, "--to", options.form,
+            {{"source", CodeForm::kSource},
+             {"ptx", CodeForm::kPtx},
+             {"cubin", CodeForm::kCubin}},
+            "The form to print");
+  AddTargetAndOutput(command, options.target, arguments.output);
+  command.callback([&options, arch] {
+    if (options.target == Backend::kCuda) return;
+    const absl::Status needs_cuda = Invalid("this needs --target cuda");
+    if (options.form != CodeForm::kSource) Require(needs_cuda, "--to");
+    if (arch->count() > 0) Require(needs_cuda, "--arch");
+  });
+}
+
+int ReportWrongCall(const CLI::App& app, const CLI::Error& error) {
+  std::string message = error.what();
+  std::string command = "graft";
+  if (!app.get_subcommands().empty()) {
+    absl::StrAppend(&command, " ", app.get_subcommands()[0]->get_name());
+  } else if (!app.remaining().empty()) {
+    std::vector<absl::string_view> names;
+    for (const CLI::App* subcommand : app.get_subcommands({})) {
+      names.emplace_back(subcommand->get_name());
+    }
+    const std::string word = app.remaining()[0];
+    message = absl::StrCat("'", word, "' is not one of the subcommands ",
+                           absl::StrJoin(names, ", "), DidYouMean(word, names));
+  }
+  std::cerr << "graft: " << message << "\nSee `" << command << " --help`.\n";
+  return kWrongCall;
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Graft compiles tensor programs for CPUs and CUDA GPUs.",
+               "graft");
+  app.set_version_flag("--version", "graft " GRAFT_VERSION);
+  app.require_subcommand(1);
+  app.footer(kExamples);
+
+  CallArguments call;
+  CLI::App& run =
+      AddSubcommand(app, "run", "Compile and run, and print the results",
+                    kRunExamples, call.file);
+  AddCallOptions(run, call);
+
+  CLI::App& bench = AddSubcommand(
+      app, "bench", "Time warm calls, with the data already on the device",
+      kBenchExamples, call.file);
+  AddCallOptions(bench, call);
+  bench.add_flag("--json", call.json, "Print the figures as JSON");
+
+  OptArguments rewrite;
+  CLI::App& opt =
+      AddSubcommand(app, "opt", "Rewrite the graph and print it",
+                    ListPasses() + "\n" + kOptExamples, rewrite.file);
+  AddOptOptions(opt, rewrite);
+
+  EmitArguments emit;
+  AddEmitOptions(
+      AddSubcommand(app, "emit", "Print the generated code; needs no GPU",
+                    kEmitExamples, emit.file),
+      emit);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version);
+  } catch (const CLI::Error& error) {
+    return ReportWrongCall(app, error);
+  }
+  const absl::Status status = run     ? Run(call)
+                              : bench ? Bench(call)
+                              : opt   ? Opt(rewrite)
+                                      : EmitCode(emit);
+  if (status.ok()) return 0;
+  std::cerr << (absl::IsInternal(status) ? "graft: internal error: "
+                                         : "graft: ")
+            << status.message() << "\n";
+  return kFailedJob;
+}
+
+}  // namespace
+}  // namespace graft::command
+
+int main(int argc, char** argv) {
+  try {
+    return graft::command::Main(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "graft: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "graft: internal error: " << error.what() << "\n";
+  }
+  return graft::command::kFailedJob;
+}
