@@ -1,4 +1,8 @@
-find_package(GTest REQUIRED)
+find_package(GTest)
+if(NOT TARGET GTest::gmock)
+  message(STATUS "Tests: left out; they need GoogleTest and GoogleMock")
+  return()
+endif()
 
 graft_library(graft_test_support support/*.cc)
 target_include_directories(graft_test_support PUBLIC ${PROJECT_SOURCE_DIR})
