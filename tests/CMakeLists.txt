@@ -4,10 +4,16 @@ if(NOT TARGET GTest::gmock)
   return()
 endif()
 
-graft_library(graft_test_support support/*.cc)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+list(FILTER support_sources EXCLUDE REGEX "/backends\\.cc$")
+graft_library(graft_test_support ${support_sources})
 target_include_directories(graft_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(graft_test_support PUBLIC graft_formats GTest::gmock)
 target_compile_definitions(graft_test_support PRIVATE GRAFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# Apart, so that the tests of the IR and the passes need no backend.
+graft_library(graft_backend_testing support/backends.cc)
+target_link_libraries(graft_backend_testing PUBLIC graft::graft graft_test_support ${CMAKE_DL_LIBS})
 
 # One program, and one CTest test, for each *_test.cc in the current folder.
 # The arguments are the libraries that they link. Sets `graft_test_targets`.
@@ -31,4 +37,7 @@ endfunction()
 add_subdirectory(ir)
 add_subdirectory(rewrite)
 add_subdirectory(backends)
+if(TARGET graft_cuda_headers)
+  add_subdirectory(emulator)
+endif()
 add_subdirectory(tools)

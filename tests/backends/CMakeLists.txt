@@ -1,1 +1,1 @@
-graft_tests(graft::graft)
+graft_tests(graft_backend_testing)
