@@ -87,6 +87,9 @@ Condition KeepsSymbols(const Pattern& broadcast) {
 Replacement BroadcastUniformConstant(const Match& m, Builder& b) {
   const Tensor& data = *ConstantOf(m.root().result());
   if (data.size() < 2) return Decline("it has under two elements");
+  for (const Op* user : m.root().result().Users()) {
+    if (user->Is(Opcode::kToBuffer)) return Decline("it is needed in memory");
+  }
   // Each element equals the next.
   const int width = ByteWidth(data.element());
   if (std::memcmp(data.data(), data.data() + width, data.bytes() - width) !=
