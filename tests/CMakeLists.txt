@@ -39,5 +39,9 @@ add_subdirectory(rewrite)
 add_subdirectory(backends)
 if(TARGET graft_cuda_headers)
   add_subdirectory(emulator)
+else()
+  add_custom_target(graft_emulator VERBATIM
+    COMMAND echo "The CUDA emulator needs CUDA Toolkit 13 and GRAFT_CUDA=ON."
+    COMMAND false)
 endif()
 add_subdirectory(tools)

@@ -119,7 +119,6 @@ absl::StatusOr<std::shared_ptr<void>> Gpu::Allocate(int64_t bytes) const {
     return WithContext(allocated, absl::StrCat("can't allocate ", bytes,
                                                " bytes of GPU memory"));
   }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the host never follows it.
   return std::shared_ptr<void>(
       reinterpret_cast<void*>(address), [gpu = shared_from_this()](void* data) {
         gpu->CleanUp([&] { gpu->driver_.cuMemFree(AddressOf(data)); });

@@ -14,7 +14,6 @@
 // For lists of functions. NVIDIA's headers rename many by macro, and the bare
 // symbols have older signatures, so the name is expanded before it is quoted.
 #define GRAFT_CUDA_QUOTE(symbol) #symbol
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define GRAFT_CUDA_MEMBER(name) decltype(&::name) name = nullptr;
 #define GRAFT_CUDA_FIND(name) \
   status.Update(library.Find(GRAFT_CUDA_QUOTE(name), name));

@@ -113,8 +113,7 @@ class CudaQueue final : public Queue {
     }
     // Handles can't be compared: they are reused, and that of the per-thread
     // stream means another stream on each thread.
-    unsigned long long id =
-        0;  // NOLINT(google-runtime-int): the driver's type.
+    unsigned long long id = 0;
     GRAFT_RETURN_IF_ERROR(GRAFT_CU(driver_, cuStreamGetId, stream, &id));
     if (stream_id_ != id) {
       CUcontext context = nullptr;

@@ -142,6 +142,8 @@ cublasStatus_t Enqueue(cublasHandle_t handle, const char* blas_name,
 using graft::emulator::Call;
 using graft::emulator::Machine;
 
+// NOLINTBEGIN(readability-identifier-naming): the names are NVIDIA's.
+
 const char* cublasGetStatusName(cublasStatus_t status) {
   switch (status) {
     case CUBLAS_STATUS_SUCCESS:
@@ -192,7 +194,6 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace,
   });
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
 #define GRAFT_DEFINE_TRSM(Letter, T, blas_name)                               \
   cublasStatus_t cublas##Letter##trsm_v2_64(                                  \
       cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,    \
@@ -211,9 +212,10 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace,
         handle, blas_name,                                                    \
         {side, uplo, trans, diag, m, n, *alpha, A, lda, B, ldb, batchCount}); \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 
 GRAFT_DEFINE_TRSM(S, float, "strsm_")
 GRAFT_DEFINE_TRSM(D, double, "dtrsm_")
 GRAFT_DEFINE_TRSM(C, cuComplex, "ctrsm_")
 GRAFT_DEFINE_TRSM(Z, cuDoubleComplex, "ztrsm_")
+
+// NOLINTEND(readability-identifier-naming)

@@ -107,6 +107,8 @@ CUresult CheckLaunch(const emulator::Kernel& kernel, unsigned blocks,
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming): the names are NVIDIA's.
+
 // Devices and the primary context.
 
 CUresult cuInit(unsigned /*Flags*/) {
@@ -308,7 +310,6 @@ CUresult cuStreamGetCtx(CUstream hStream, CUcontext* pctx) {
   });
 }
 
-// NOLINTNEXTLINE(google-runtime-int): as cuda.h declares it.
 CUresult cuStreamGetId(CUstream hStream, unsigned long long* streamId) {
   return OnStream(hStream, [&](Machine&, Stream& stream) {
     return Give(streamId, stream.id);
@@ -403,7 +404,6 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph* phGraph) {
 }
 
 CUresult cuGraphInstantiate(CUgraphExec* phGraphExec, CUgraph hGraph,
-                            // NOLINTNEXTLINE(google-runtime-int): as in cuda.h.
                             unsigned long long /*flags*/) {
   return InContext([&](Machine& machine) {
     std::vector<emulator::Action>* actions = nullptr;
@@ -441,3 +441,5 @@ CUresult cuGraphExecDestroy(CUgraphExec hGraphExec) {
   return InContext(
       [&](Machine& machine) { return machine.graph_execs.Remove(hGraphExec); });
 }
+
+// NOLINTEND(readability-identifier-naming)

@@ -21,6 +21,8 @@ const std::string& LatestExplanation() { return Explanation(); }
 
 }  // namespace graft::emulator
 
+// NOLINTBEGIN(readability-identifier-naming): the names are NVIDIA's.
+
 CUresult cuGetErrorString(CUresult /*error*/, const char** pStr) {
   *pStr = graft::emulator::LatestExplanation().c_str();
   return CUDA_SUCCESS;
@@ -56,3 +58,5 @@ CUresult cuGetErrorName(CUresult error, const char** pStr) {
   }
 #undef NAME
 }
+
+// NOLINTEND(readability-identifier-naming)

@@ -234,7 +234,6 @@ class GridRunner final : Hardware {
   }
 
   void* SharedArray(const void* key, int bytes) override {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing follows it.
     return reinterpret_cast<void*>(shared_.ArrayFor(key, bytes));
   }
 

@@ -30,7 +30,6 @@ template <typename Handle, typename Object>
 class Table {
  public:
   Handle Add(Object object) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing follows it.
     const auto handle = reinterpret_cast<Handle>(++latest_);
     objects_.emplace(handle, std::move(object));
     return handle;

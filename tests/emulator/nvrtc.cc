@@ -11,7 +11,7 @@
 #include "tests/emulator/cubin.h"
 
 // A type that nvrtc.h leaves incomplete.
-struct _nvrtcProgram {  // NOLINT(bugprone-reserved-identifier)
+struct _nvrtcProgram {
   nvrtcProgram real = nullptr;
   graft::emulator::CubinSource source;
   std::string cubin;
@@ -40,6 +40,8 @@ void* RealFunction(const char* name) {
 }  // namespace
 
 #define REAL(name) reinterpret_cast<decltype(&(name))>(RealFunction(#name))
+
+// NOLINTBEGIN(readability-identifier-naming): the names are NVIDIA's.
 
 nvrtcResult nvrtcVersion(int* major, int* minor) {
   return REAL(nvrtcVersion)(major, minor);
@@ -119,3 +121,5 @@ nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t* logSizeRet) {
 nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char* log) {
   return REAL(nvrtcGetProgramLog)(prog->real, log);
 }
+
+// NOLINTEND(readability-identifier-naming)
