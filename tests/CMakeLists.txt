@@ -12,7 +12,9 @@ target_link_libraries(graft_test_support PUBLIC graft_formats GTest::gmock)
 target_compile_definitions(graft_test_support PRIVATE GRAFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # Apart, so that the tests of the IR and the passes need no backend.
-graft_library(graft_backend_testing support/backends.cc)
+# Not an archive, or the linker would decide who gets the emulator.
+add_library(graft_backend_testing OBJECT support/backends.cc)
+graft_configure(graft_backend_testing)
 target_link_libraries(graft_backend_testing PUBLIC graft::graft graft_test_support ${CMAKE_DL_LIBS})
 
 # One program, and one CTest test, for each *_test.cc in the current folder.

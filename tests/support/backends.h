@@ -4,10 +4,10 @@
 //   GRAFT_TEST_ON_ALL_BACKENDS(SoftmaxTest);
 //   TEST_P(SoftmaxTest, SumsToOne) { ... Compile(module, options()) ... }
 //
-// In a test program that uses this file, CUDA is a real GPU if there is one,
-// and otherwise the emulator. In a build without CUDA, its tests are skipped.
-// The program needs no set-up: run it directly, with --gtest_filter='*/cuda'
-// for one backend.
+// In a program that links graft_backend_testing, CUDA is a real GPU if there is
+// one, and otherwise the emulator, which Backend::kAuto then takes too. In a
+// build without CUDA, its tests are skipped. The program needs no set-up: run
+// it directly, with --gtest_filter='*/cuda' for one backend.
 
 #ifndef GRAFT_TESTS_SUPPORT_BACKENDS_H_
 #define GRAFT_TESTS_SUPPORT_BACKENDS_H_
