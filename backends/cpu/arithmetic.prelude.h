@@ -109,7 +109,8 @@ GRAFT_INLINE V FloatRemainder(V a, V b) {
   const V limit = GRAFT_ALL(1ll << kMantissaBits<V>);
   if (kHasFma && AllBelow(rest == rest ? quotient : limit, limit)) return rest;
   for (u32 l = 0; l < sizeof(a) / sizeof(a[0]); ++l) {
-    a[l] = kIsSingle<V> ? __builtin_fmodf(a[l], b[l]) : __builtin_fmod(a[l], b[l]);
+    a[l] =
+        kIsSingle<V> ? __builtin_fmodf(a[l], b[l]) : __builtin_fmod(a[l], b[l]);
   }
   return a;
 }

@@ -48,7 +48,8 @@ GRAFT_INLINE Vec<T, N> MultiplyHigh(Vec<T, N> a, Vec<T, N> b) {
     using Pair = typename Integers<2 * sizeof(T)>::Unsigned;
     using W = Raw<Pair, N / 2>;
     const W even = MultiplyLowHalves<T>(W(a.raw), W(b.raw));
-    const W odd = MultiplyLowHalves<T>(W(a.raw) >> kBits<T>, W(b.raw) >> kBits<T>);
+    const W odd =
+        MultiplyLowHalves<T>(W(a.raw) >> kBits<T>, W(b.raw) >> kBits<T>);
     return {Raw<T, N>(even >> kBits<T> | (odd & Pair(~Pair(T(-1)))))};
   }
 }

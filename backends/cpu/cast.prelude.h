@@ -14,20 +14,20 @@ GRAFT_INLINE Vec<T, N / kRatio> PackLanes(LaneList<int, kLanes...>,
 }
 #endif
 
-#define GRAFT_CAST_IF(condition, instruction)                     \
-  if constexpr (condition) {                                      \
-    asm(instruction " %1, %0" : "=v"(result.raw) : "v"(x.raw));   \
-    return result;                                                \
+#define GRAFT_CAST_IF(condition, instruction)                   \
+  if constexpr (condition) {                                    \
+    asm(instruction " %1, %0" : "=v"(result.raw) : "v"(x.raw)); \
+    return result;                                              \
   } else
 #define GRAFT_RESIZE_IF(from, to, condition, instruction)              \
   GRAFT_CAST_IF(sizeof(From) == from && sizeof(To) == to && condition, \
                 instruction)
-#define GRAFT_WIDEN(condition, prefix)            \
-  GRAFT_RESIZE_IF(1, 2, condition, prefix "bw")   \
-  GRAFT_RESIZE_IF(1, 4, condition, prefix "bd")   \
-  GRAFT_RESIZE_IF(1, 8, condition, prefix "bq")   \
-  GRAFT_RESIZE_IF(2, 4, condition, prefix "wd")   \
-  GRAFT_RESIZE_IF(2, 8, condition, prefix "wq")   \
+#define GRAFT_WIDEN(condition, prefix)          \
+  GRAFT_RESIZE_IF(1, 2, condition, prefix "bw") \
+  GRAFT_RESIZE_IF(1, 4, condition, prefix "bd") \
+  GRAFT_RESIZE_IF(1, 8, condition, prefix "bq") \
+  GRAFT_RESIZE_IF(2, 4, condition, prefix "wd") \
+  GRAFT_RESIZE_IF(2, 8, condition, prefix "wq") \
   GRAFT_RESIZE_IF(4, 8, condition, prefix "dq")
 
 // A float must be in the range of the integer type that it is cast to.
@@ -74,4 +74,3 @@ GRAFT_INLINE Vec<To, N> CastLanes(Vec<From, N> x) {
   }
   // clang-format on
 }
-

@@ -17,7 +17,9 @@ GRAFT_INLINE Vec<f32, N> WidenHalf(Vec<f16, N> x) {
   // The last place of 0.5 is worth 2^-24, as a subnormal's is.
   const U subnormal = U(F(size | 0x3F000000) - 0.5f);
   const U normal = (size << 13) + ((127 - 15) << 23);
-  const U wide = size < 0x400 ? subnormal : size < 0x7C00 ? normal : normal | 0x7F800000;
+  const U wide = size < 0x400    ? subnormal
+                 : size < 0x7C00 ? normal
+                                 : normal | 0x7F800000;
   return {F(wide | (bits ^ size) << 16)};
 }
 
@@ -68,7 +70,8 @@ GRAFT_INLINE bf16 NarrowToHalf(f32 x, bf16) {
 }
 template <int N>
 GRAFT_INLINE Vec<bf16, N> NarrowToHalf(Vec<f32, N> x, bf16) {
-  return {CastLanes<u16>(Vec<u32, N>{RoundToUpperHalf<Raw<u32, N>>(x.raw)}).raw};
+  return {
+      CastLanes<u16>(Vec<u32, N>{RoundToUpperHalf<Raw<u32, N>>(x.raw)}).raw};
 }
 
 //# Convert
@@ -97,7 +100,8 @@ GRAFT_INLINE Vec<To, N> Convert(Vec<From, N> x) {
     return Convert<To>(WidenHalf(x));
   } else if constexpr (kIsBool<To>) {
     return IsNonZero(x);
-  } else if constexpr (kIsHalf<To> && (sizeof(From) < 4 || kIsSame<From, f32>)) {
+  } else if constexpr (kIsHalf<To> &&
+                       (sizeof(From) < 4 || kIsSame<From, f32>)) {
     return NarrowToHalf(Convert<f32>(x), To{});
   } else if constexpr (kIsHalf<To>) {
     GRAFT_RETURN_EACH_LANE(To, Convert<To>(From(x.raw[l])).bits);

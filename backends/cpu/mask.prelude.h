@@ -11,10 +11,10 @@ GRAFT_INLINE Vec<bool, N> CompareLanes(Vec<T, N> a, Vec<T, N> b) {
 #if GRAFT_AVX512
   } else if constexpr (kFits<T, N>) {
     Vec<bool, N> mask;
-#define GRAFT_COMPARE(type, instruction)    \
-  if constexpr (kIsSame<T, type>)           \
-  asm(instruction " %3, %2, %1, %0"         \
-      : "=Yk"(mask.raw)                     \
+#define GRAFT_COMPARE(type, instruction) \
+  if constexpr (kIsSame<T, type>)        \
+  asm(instruction " %3, %2, %1, %0"      \
+      : "=Yk"(mask.raw)                  \
       : "v"(a.raw), "v"(b.raw), "n"(int(kRelation)))
     GRAFT_COMPARE(f32, "vcmpps");
     GRAFT_COMPARE(f64, "vcmppd");
@@ -87,10 +87,10 @@ GRAFT_INLINE Vec<T, N> Select(Vec<bool, N> mask, Vec<T, N> a, Vec<T, N> b) {
 #if GRAFT_AVX512
   } else if constexpr (kFits<T, N>) {
     Vec<T, N> result;
-#define GRAFT_BLEND(bytes, instruction)    \
-  if constexpr (sizeof(T) == bytes)        \
-  asm(instruction " %2, %3, %0%{%1%}"      \
-      : "=v"(result.raw)                   \
+#define GRAFT_BLEND(bytes, instruction) \
+  if constexpr (sizeof(T) == bytes)     \
+  asm(instruction " %2, %3, %0%{%1%}"   \
+      : "=v"(result.raw)                \
       : "Yk"(mask.raw), "v"(a.raw), "v"(b.raw))
     GRAFT_BLEND(1, "vpblendmb");
     GRAFT_BLEND(2, "vpblendmw");
@@ -102,7 +102,7 @@ GRAFT_INLINE Vec<T, N> Select(Vec<bool, N> mask, Vec<T, N> a, Vec<T, N> b) {
 #else
   } else {
     const Vec<typename Vec<bool, N>::Stored, N> lanes = {mask.raw};
-    return {CastLanes<Signed<T>>(lanes).raw < 0 ? a.raw : b.raw};
+    return {CastLanes<Signed<T> >(lanes).raw < 0 ? a.raw : b.raw};
 #endif
   }
 }

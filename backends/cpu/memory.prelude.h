@@ -89,9 +89,12 @@ GRAFT_INLINE Vec<T, N> LoadLanes(const T* p, i64 first, i64 end) {
 #if GRAFT_AVX512
     Raw<char, kBytes> x{};
     const auto* q = (const MovedThrough<decltype(x)>*)p;
-    if constexpr (kBytes == 16) x = __builtin_ia32_loaddquqi128_mask(q, x, mask);
-    if constexpr (kBytes == 32) x = __builtin_ia32_loaddquqi256_mask(q, x, mask);
-    if constexpr (kBytes == 64) x = __builtin_ia32_loaddquqi512_mask(q, x, mask);
+    if constexpr (kBytes == 16)
+      x = __builtin_ia32_loaddquqi128_mask(q, x, mask);
+    if constexpr (kBytes == 32)
+      x = __builtin_ia32_loaddquqi256_mask(q, x, mask);
+    if constexpr (kBytes == 64)
+      x = __builtin_ia32_loaddquqi512_mask(q, x, mask);
 #else
     Raw<f32, kBytes / 4> x;
     const auto* q = (const decltype(x)*)p;
@@ -102,7 +105,8 @@ GRAFT_INLINE Vec<T, N> LoadLanes(const T* p, i64 first, i64 end) {
 #endif
   } else {
     using Stored = typename Vec<T, N>::Stored;
-    GRAFT_RETURN_EACH_LANE(T, first <= l && l < end ? ((const Stored*)p)[l] : 0);
+    GRAFT_RETURN_EACH_LANE(T,
+                           first <= l && l < end ? ((const Stored*)p)[l] : 0);
   }
 }
 

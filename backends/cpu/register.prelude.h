@@ -23,45 +23,45 @@ constexpr f32 kInfinity = __builtin_inff();
   else                                       \
     asm(name "pd " operands : __VA_ARGS__)
 #elif defined(__aarch64__)
-#define GRAFT_FLOAT_ASM(name, x)             \
-  if constexpr (kIsSingle<V>)                \
-    asm(name " %0.4s, %0.4s" : "+w"(x));     \
-  else                                       \
+#define GRAFT_FLOAT_ASM(name, x)         \
+  if constexpr (kIsSingle<V>)            \
+    asm(name " %0.4s, %0.4s" : "+w"(x)); \
+  else                                   \
     asm(name " %0.2d, %0.2d" : "+w"(x))
 #endif
 
 //# GRAFT_UNARY
 // Defines an op from a function of a register. A scalar goes through the same
 // function, so it gets the same bits.
-#define GRAFT_UNARY(Name, Function)                  \
-  template <typename T>                              \
-  GRAFT_INLINE T Name(T x) {                         \
-    return Function(x - Raw<T, 1>{})[0];             \
-  }                                                  \
-  template <typename T, int N>                       \
-  GRAFT_INLINE Vec<T, N> Name(Vec<T, N> x) {         \
-    if constexpr (kFits<T, N>) {                     \
-      return {Function(x.raw)};                      \
-    } else {                                         \
-      GRAFT_RETURN_EACH_LANE(T, Name(T(x.raw[l])));  \
-    }                                                \
+#define GRAFT_UNARY(Name, Function)                 \
+  template <typename T>                             \
+  GRAFT_INLINE T Name(T x) {                        \
+    return Function(x - Raw<T, 1>{})[0];            \
+  }                                                 \
+  template <typename T, int N>                      \
+  GRAFT_INLINE Vec<T, N> Name(Vec<T, N> x) {        \
+    if constexpr (kFits<T, N>) {                    \
+      return {Function(x.raw)};                     \
+    } else {                                        \
+      GRAFT_RETURN_EACH_LANE(T, Name(T(x.raw[l]))); \
+    }                                               \
   }
 
 //# GRAFT_BINARY
 // Likewise. The templates put off the work until they are called, and they are
 // more specialised than any that integers have.
-#define GRAFT_BINARY_FOR(T, Name, Function)                          \
-  template <int N = 1>                                               \
-  GRAFT_INLINE T Name(T a, T b) {                                    \
-    return Function(a - Raw<T, N>{}, b - Raw<T, N>{})[0];            \
-  }                                                                  \
-  template <int N>                                                   \
-  GRAFT_INLINE Vec<T, N> Name(Vec<T, N> a, Vec<T, N> b) {            \
-    if constexpr (kFits<T, N>) {                                     \
-      return {Function(a.raw, b.raw)};                               \
-    } else {                                                         \
-      GRAFT_RETURN_EACH_LANE(T, Name(T(a.raw[l]), T(b.raw[l])));     \
-    }                                                                \
+#define GRAFT_BINARY_FOR(T, Name, Function)                      \
+  template <int N = 1>                                           \
+  GRAFT_INLINE T Name(T a, T b) {                                \
+    return Function(a - Raw<T, N>{}, b - Raw<T, N>{})[0];        \
+  }                                                              \
+  template <int N>                                               \
+  GRAFT_INLINE Vec<T, N> Name(Vec<T, N> a, Vec<T, N> b) {        \
+    if constexpr (kFits<T, N>) {                                 \
+      return {Function(a.raw, b.raw)};                           \
+    } else {                                                     \
+      GRAFT_RETURN_EACH_LANE(T, Name(T(a.raw[l]), T(b.raw[l]))); \
+    }                                                            \
   }
 #define GRAFT_BINARY(Name, Function)    \
   GRAFT_BINARY_FOR(f32, Name, Function) \
@@ -178,7 +178,8 @@ GRAFT_INLINE V SquareRoot(V x) {
 #elif defined(__aarch64__)
   GRAFT_FLOAT_ASM("fsqrt", x);
 #else
-  for (u32 l = 0; l < sizeof(x) / sizeof(x[0]); ++l) x[l] = __builtin_sqrt(x[l]);
+  for (u32 l = 0; l < sizeof(x) / sizeof(x[0]); ++l)
+    x[l] = __builtin_sqrt(x[l]);
 #endif
   return x;
 }
@@ -194,10 +195,18 @@ GRAFT_INLINE V Round(V x) {
 #elif GRAFT_AVX2
   GRAFT_FLOAT_ASM("vround", "%2, %1, %0", "=v"(x) : "v"(x), "n"(kMode + 8));
 #elif defined(__aarch64__)
-  if constexpr (kMode == kToNearestEven) { GRAFT_FLOAT_ASM("frintn", x); }
-  if constexpr (kMode == kDownward) { GRAFT_FLOAT_ASM("frintm", x); }
-  if constexpr (kMode == kUpward) { GRAFT_FLOAT_ASM("frintp", x); }
-  if constexpr (kMode == kTowardZero) { GRAFT_FLOAT_ASM("frintz", x); }
+  if constexpr (kMode == kToNearestEven) {
+    GRAFT_FLOAT_ASM("frintn", x);
+  }
+  if constexpr (kMode == kDownward) {
+    GRAFT_FLOAT_ASM("frintm", x);
+  }
+  if constexpr (kMode == kUpward) {
+    GRAFT_FLOAT_ASM("frintp", x);
+  }
+  if constexpr (kMode == kTowardZero) {
+    GRAFT_FLOAT_ASM("frintz", x);
+  }
 #else
   // From here up every float is whole, so adding this rounds.
   const V whole = GRAFT_ALL(1ll << kMantissaBits<V>);
@@ -209,7 +218,8 @@ GRAFT_INLINE V Round(V x) {
     rounded = outward & (rounded < size) ? rounded + 1 : rounded;
     too_far &= ~outward;
   }
-  if constexpr (kMode != kToNearestEven) rounded = too_far ? rounded - 1 : rounded;
+  if constexpr (kMode != kToNearestEven)
+    rounded = too_far ? rounded - 1 : rounded;
   x = TimesSignOf(rounded, x);
 #endif
   return x;

@@ -8,19 +8,20 @@
   Raw<T, N> Name parameters(T, N) asm("Sleef_" symbol) __attribute__((const));
 #define GRAFT_ONE_OPERAND(T, N) (Raw<T, N>)
 #define GRAFT_TWO_OPERANDS(T, N) (Raw<T, N>, Raw<T, N>)
-#define GRAFT_SLEEF_WIDTH(singles, doubles, isa, Name, name, parameters)     \
-  GRAFT_SLEEF_ENTRY(f32, singles, Name, name "f" #singles "_u10" isa,        \
-                    parameters)                                              \
-  GRAFT_SLEEF_ENTRY(f64, doubles, Name, name "d" #doubles "_u10" isa, parameters)
+#define GRAFT_SLEEF_WIDTH(singles, doubles, isa, Name, name, parameters) \
+  GRAFT_SLEEF_ENTRY(f32, singles, Name, name "f" #singles "_u10" isa,    \
+                    parameters)                                          \
+  GRAFT_SLEEF_ENTRY(f64, doubles, Name, name "d" #doubles "_u10" isa,    \
+                    parameters)
 
 #if GRAFT_AVX512
-#define GRAFT_SLEEF(Name, name, parameters)                            \
-  GRAFT_SLEEF_WIDTH(4, 2, "avx2128", Name, "finz_" name, parameters)   \
-  GRAFT_SLEEF_WIDTH(8, 4, "avx2", Name, "finz_" name, parameters)      \
+#define GRAFT_SLEEF(Name, name, parameters)                          \
+  GRAFT_SLEEF_WIDTH(4, 2, "avx2128", Name, "finz_" name, parameters) \
+  GRAFT_SLEEF_WIDTH(8, 4, "avx2", Name, "finz_" name, parameters)    \
   GRAFT_SLEEF_WIDTH(16, 8, "avx512f", Name, "finz_" name, parameters)
 #elif GRAFT_AVX2
-#define GRAFT_SLEEF(Name, name, parameters)                            \
-  GRAFT_SLEEF_WIDTH(4, 2, "avx2128", Name, "finz_" name, parameters)   \
+#define GRAFT_SLEEF(Name, name, parameters)                          \
+  GRAFT_SLEEF_WIDTH(4, 2, "avx2128", Name, "finz_" name, parameters) \
   GRAFT_SLEEF_WIDTH(8, 4, "avx2", Name, "finz_" name, parameters)
 #elif defined(__aarch64__)
 #define GRAFT_SLEEF(Name, name, parameters) \

@@ -67,8 +67,8 @@ struct Vec<bool, N> {
 
 //# GRAFT_RETURN_EACH_LANE
 // The slow way to compute a Vec<T, N>, from an expression of the lane `l`.
-#define GRAFT_RETURN_EACH_LANE(T, ...)                  \
-  Vec<T, N> each{};                                     \
+#define GRAFT_RETURN_EACH_LANE(T, ...)                   \
+  Vec<T, N> each{};                                      \
   for (int l = 0; l < N; ++l) each.raw[l] = __VA_ARGS__; \
   return each
 

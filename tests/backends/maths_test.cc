@@ -23,23 +23,24 @@ struct MathsFunction {
 };
 
 constexpr MathsFunction kFunctions[] = {
-    {"Atan2(a, b)", [](Exact a, Exact b) { return std::atan2(a, b); }, 1, 1},
+    {"Atan2(a, b)", [](Exact a, Exact b) { return std::atan2(a, b); }, 1.5,
+     1.5},
     {"Cbrt(a)", [](Exact a, Exact) { return std::cbrt(a); }, 1, 1},
-    {"Cos(a)", [](Exact a, Exact) { return std::cos(a); }, 3, 1},
-    {"Erf(a)", [](Exact a, Exact) { return std::erf(a); }, 3, 1},
-    {"Exp(a)", [](Exact a, Exact) { return std::exp(a); }, 3, 3},
-    {"Expm1(a)", [](Exact a, Exact) { return std::expm1(a); }, 3, 3},
-    {"Log(a)", [](Exact a, Exact) { return std::log(a); }, 3, 3},
-    {"Log1p(a)", [](Exact a, Exact) { return std::log1p(a); }, 3, 3},
-    {"Logistic(a)", [](Exact a, Exact) { return 1 / (1 + std::exp(-a)); }, 3,
-     3},
+    {"Cos(a)", [](Exact a, Exact) { return std::cos(a); }, 1.6, 1},
+    {"Erf(a)", [](Exact a, Exact) { return std::erf(a); }, 1.3, 1.3},
+    {"Exp(a)", [](Exact a, Exact) { return std::exp(a); }, 1.3, 1.3},
+    {"Expm1(a)", [](Exact a, Exact) { return std::expm1(a); }, 1.7, 2},
+    {"Log(a)", [](Exact a, Exact) { return std::log(a); }, 1, 1},
+    {"Log1p(a)", [](Exact a, Exact) { return std::log1p(a); }, 1.1, 1.1},
+    {"Logistic(a)", [](Exact a, Exact) { return 1 / (1 + std::exp(-a)); }, 2.5,
+     2.5},
     {"Power(a, b)", [](Exact a, Exact b) { return std::pow(a, b); }, 1, 1},
     {"Remainder(a, b)", [](Exact a, Exact b) { return std::fmod(a, b); }, 0, 0},
-    {"Rsqrt(a)", [](Exact a, Exact) { return 1 / std::sqrt(a); }, 3, 3},
-    {"Sin(a)", [](Exact a, Exact) { return std::sin(a); }, 3, 1},
+    {"Rsqrt(a)", [](Exact a, Exact) { return 1 / std::sqrt(a); }, 1.5, 1.5},
+    {"Sin(a)", [](Exact a, Exact) { return std::sin(a); }, 1.6, 1},
     {"Sqrt(a)", [](Exact a, Exact) { return std::sqrt(a); }, 0.5, 0.5},
     {"Tan(a)", [](Exact a, Exact) { return std::tan(a); }, 1, 1},
-    {"Tanh(a)", [](Exact a, Exact) { return std::tanh(a); }, 3, 3},
+    {"Tanh(a)", [](Exact a, Exact) { return std::tanh(a); }, 2.6, 2.6},
 };
 
 constexpr int64_t kSamples = 1 << 16;

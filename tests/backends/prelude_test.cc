@@ -12,6 +12,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -51,6 +52,55 @@ TEST(AddPreludeTest, CommonKernelsCarryNothingRare) {
   for (const char* rare : {"Sleef_", "__int128", "struct f16", "struct bf16"}) {
     EXPECT_FALSE(absl::StrContains(source, rare)) << rare;
   }
+}
+
+// Whether the op is called by its name alone, on operands of this type.
+bool IsInPrelude(const OpInfo& op, ElementType type) {
+  using enum Opcode;
+  const std::set others = {kCompare, kComplex, kImag, kReal, kSelect};
+  return op.Has(kElementwise) && (op.operand_types & ClassOf(type)) != 0 &&
+         !IsHalf(type) && !op.Has(kComposite | kNeedsType) &&
+         !others.contains(op.opcode);
+}
+
+std::string CallOf(const OpInfo& op) {
+  const absl::string_view names = "a, b, c";
+  return absl::StrCat(op.cpp_name, "(",
+                      names.substr(0, 3 * op.operands.least - 2), ")");
+}
+
+TEST(AddPreludeTest, EachNameBringsAllThatItNeeds) {
+  std::vector<std::pair<std::string, std::string>> uses = {
+      {"f32", "Convert<f16>(a)"},
+      {"f64", "Convert<bf16>(a)"},
+      {"Vec<f32, 4>", "Convert<f16>(a)"},
+      {"Vec<f32, 4>", "Convert<u8>(a)"},
+      {"Vec<bf16, 4>", "Convert<bool>(a)"},
+      {"Vec<bool, 4>", "Shuffle<0, 1, 2, 4>(a, b)"},
+      {"Vec<bool, 4>", "CompareLT(a, b)"},
+      {"Vec<bool, 4>", "StoreStreaming<kGlobal, true>((bool*)0, a)"},
+      {"Vec<f32, 8>", "StoreLanes<kGlobal, true>((f32*)0, a, 0, 1)"},
+      {"bool*", "LoadLanes<kInput, 4, true>(a, 0, 1)"},
+      {"bool", "Generate<bool, 4>([&](int) { return a; })"},
+      {"i32", "Ramp<4>(IndexMod(a, b), c)"},
+      {"u64", "Splat<4>(FromBits<f16>(a))"},
+  };
+  for (const OpInfo& op : AllOps()) {
+    for (const ElementType type : {kU32, kF32}) {
+      if (!IsInPrelude(op, type)) continue;
+      uses.emplace_back(absl::StrCat("Vec<", NameOf(type), ", 4>"), CallOf(op));
+    }
+  }
+  std::string source;
+  for (const auto& [type, call] : uses) {
+    absl::SubstituteAndAppend(
+        &source, "namespace use$0 {\n$1}\n", source.size(),
+        AddPrelude(
+            CpuPrelude(),
+            absl::Substitute("inline auto Use($0 a, $0 b, $0 c) { return $1; }",
+                             type, call)));
+  }
+  EXPECT_OK(CompileForCpu(source));
 }
 
 // kEdges values: those where ops and conversions go wrong, then random ones.
@@ -199,20 +249,13 @@ bool IsExact(const OpInfo& op, ElementType type) {
 
 TEST_F(PreludeTest, ExactOpsMatchTheInterpreter) {
   for (const OpInfo& op : AllOps()) {
-    if (op.Has(kComposite) || op.operands.least > 2 ||
-        std::set{Opcode::kComplex, Opcode::kReal, Opcode::kImag}.contains(
-            op.opcode) ||
-        op.opcode > Opcode::kXor) {
-      continue;
-    }
     for (const ElementType type : kTypes) {
-      if (IsHalf(type) || (op.operand_types & ClassOf(type)) == 0 ||
-          !IsExact(op, type)) {
+      if (!IsInPrelude(op, type) || !IsExact(op, type) ||
+          op.opcode == Opcode::kMultiplyAdd) {
         continue;
       }
       const auto operands = EdgeOperands(type, op.operands.least);
-      Expect(absl::StrCat(op.cpp_name, operands.size() == 1 ? "(a)" : "(a, b)"),
-             operands, Reference(operands, op.opcode));
+      Expect(CallOf(op), operands, Reference(operands, op.opcode));
     }
   }
 }
