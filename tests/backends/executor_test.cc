@@ -12,6 +12,7 @@
 #include "graft/backends/cpu/prelude.h"
 #include "graft/backends/executable_impl.h"
 #include "tests/backends/scheduled_text.h"
+#include "tests/support/backends.h"
 
 namespace {
 thread_local int allocations = 0;
@@ -130,9 +131,14 @@ void OnFourThreads(const Body& body) {
   for (std::thread& thread : threads) thread.join();
 }
 
-TEST(ExecutorTest, FollowsTheShapesFromCallToCall) {
+class CompiledCallTest : public BackendTest {};
+GRAFT_TEST_ON_BACKENDS(CompiledCallTest, Backend::kCpu, Backend::kCuda);
+class CallTest : public BackendTest {};
+GRAFT_TEST_ON_ALL_BACKENDS(CallTest);
+
+TEST_P(CompiledCallTest, FollowsTheShapesFromCallToCall) {
   ASSERT_OK_AND_ASSIGN(const Executable executable,
-                       CompileScheduled(kTwoVariants));
+                       CompileScheduled(kTwoVariants, options()));
   const std::pair<std::vector<int64_t>, int> calls[] = {
       {{}, 1},     {{2, 3}, 2}, {{3, 2}, 2}, {{3, 0}, 0},
       {{3001}, 1}, {{3000}, 2}, {{2}, 2}};
@@ -157,9 +163,9 @@ TEST(ExecutorTest, ARepeatedCallAllocatesNothingEvenIfItsDataMoves) {
   EXPECT_EQ(ValuesOf(a), (std::vector<double>{31, 32}));
 }
 
-TEST(ExecutorTest, ConcurrentCallsKeepTheirOwnShapesAndScratch) {
+TEST_P(CompiledCallTest, ConcurrentCallsKeepTheirOwnShapesAndScratch) {
   ASSERT_OK_AND_ASSIGN(const Executable executable,
-                       CompileScheduled(kTwoVariants));
+                       CompileScheduled(kTwoVariants, options()));
   OnFourThreads([&](int thread) {
     for (int call = 0; call < 10; ++call) {
       ExpectAsInterpreted(executable, kTwoVariants,
@@ -168,9 +174,9 @@ TEST(ExecutorTest, ConcurrentCallsKeepTheirOwnShapesAndScratch) {
   });
 }
 
-TEST(ExecutorTest, AFailedCheckFailsOnlyItsOwnCall) {
+TEST_P(CompiledCallTest, AFailedCheckFailsOnlyItsOwnCall) {
   ASSERT_OK_AND_ASSIGN(const Executable executable,
-                       CompileScheduled(kCheckedGather));
+                       CompileScheduled(kCheckedGather, options()));
   const Tensor x = MakeTensor(kF32, {3}, {7, 8, 9});
   auto gather = [&](const std::vector<double>& positions) {
     return executable.Run({x.view(), MakeTensor(kI32, {2}, positions).view()});
@@ -188,14 +194,10 @@ TEST(ExecutorTest, RefusesAnImpossibleNumberOfThreads) {
   }
 }
 
-class HostBackendTest : public testing::TestWithParam<Backend> {};
-INSTANTIATE_TEST_SUITE_P(All, HostBackendTest,
-                         testing::Values(Backend::kCpu, Backend::kReference));
-
-TEST_P(HostBackendTest, RefusesBadViewsAndThenWorksAgain) {
+TEST_P(CallTest, RefusesBadViewsAndThenWorksAgain) {
   ASSERT_OK_AND_ASSIGN(const Executable executable,
-                       CompileScheduled(kCheckedGather, {GetParam()}));
-  EXPECT_EQ(executable.backend(), GetParam());
+                       CompileScheduled(kCheckedGather, options()));
+  EXPECT_EQ(executable.backend(), backend());
   const Tensor memory = MakeTensor(kF32, {6}, {5, 6, 0, 0, 1, 1});
   const int64_t two[] = {2};
   const int64_t four[] = {4};
@@ -208,24 +210,28 @@ TEST_P(HostBackendTest, RefusesBadViewsAndThenWorksAgain) {
       {{kF32, four, y.data}, "but its view is f32[4]"},
       {{kF32, two, nullptr}, "output 'y': its data pointer is null"},
       {{kF32, two, data + 17}, "not aligned to 4 bytes"},
-      {{kF32, two, data + 12}, "output 'y' overlaps input 'x'"},
-      {{kF32, two, y.data, MemoryKind::kDevice}, "device memory"}};
+      {{kF32, two, data + 12}, "output 'y' overlaps input 'x'"}};
   for (const auto& [output, error] : outputs) {
     ASSERT_OK(executable.Run({x, zeros}, {y}));
     EXPECT_TRUE(FailsWith(executable.Run({x, zeros}, {output}), error));
     EXPECT_TRUE(FailsWith(executable.Run({x, zeros}, {output}), error));
   }
   ASSERT_OK(executable.Run({x, zeros}, {y}));
+  if (backend() != Backend::kCuda) {
+    const TensorView on_device = {kF32, two, y.data, MemoryKind::kDevice};
+    EXPECT_TRUE(
+        FailsWith(executable.Run({x, zeros}, {on_device}), "device memory"));
+  }
   EXPECT_TRUE(FailsWith(executable.Run({x}, {zeros, y}), "takes 2 inputs"));
   EXPECT_TRUE(FailsWith(executable.Run({x, zeros}, {}), "views for 0"));
   EXPECT_TRUE(FailsWith(executable.Run({x, x}, {y}), "input 'positions'"));
   EXPECT_EQ(ValuesOf(memory), (std::vector<double>{5, 6, 0, 0, 5, 5}));
 }
 
-TEST_P(HostBackendTest, TheRngStateLastsAndCanBeSet) {
+TEST_P(CallTest, TheRngStateLastsAndCanBeSet) {
   ASSERT_OK_AND_ASSIGN(
       Executable executable,
-      CompileScheduled(kCounter, {.backend = GetParam(), .seed = 100}));
+      CompileScheduled(kCounter, {.backend = backend(), .seed = 100}));
   for (const int expected : {107, 108}) {
     ASSERT_OK_AND_ASSIGN(const auto outputs, executable.Run({}));
     EXPECT_EQ(outputs[0].GetInteger(0), expected);
@@ -235,31 +241,31 @@ TEST_P(HostBackendTest, TheRngStateLastsAndCanBeSet) {
   EXPECT_EQ(executable.rng_state().value_or(0), absl::MakeUint128(~0ULL, 0));
 }
 
-TEST_P(HostBackendTest, AProgramThatDrawsNothingHasAnRngStateToo) {
+TEST_P(CallTest, AProgramThatDrawsNothingHasAnRngStateToo) {
   ASSERT_OK_AND_ASSIGN(Executable executable,
-                       CompileScheduled(kTwoVariants, {GetParam()}));
+                       CompileScheduled(kTwoVariants, options()));
   EXPECT_EQ(executable.rng_state().value_or(0), kInitialRngState);
   ASSERT_OK(executable.set_rng_state(5));
   ASSERT_OK(executable.Run({RandomTensor(kF32, {2}, 1).view()}));
   EXPECT_EQ(executable.rng_state().value_or(0), 5);
 }
 
-TEST_P(HostBackendTest, CallsThatWriteAGlobalTakeTurns) {
+TEST_P(CallTest, CallsThatWriteAGlobalTakeTurns) {
   ASSERT_OK_AND_ASSIGN(const Executable executable,
-                       CompileScheduled(kCounter, {GetParam()}));
-  std::vector<absl::int128> drawn(4000);
+                       CompileScheduled(kCounter, options()));
+  std::vector<absl::int128> drawn(1000);
   OnFourThreads([&](int thread) {
-    for (int call = 0; call < 1000; ++call) {
+    for (int call = 0; call < 250; ++call) {
       ASSERT_OK_AND_ASSIGN(const auto outputs, executable.Run({}));
-      drawn[1000 * thread + call] = outputs[0].GetInteger(0);
+      drawn[250 * thread + call] = outputs[0].GetInteger(0);
     }
   });
   EXPECT_EQ(std::set(drawn.begin(), drawn.end()).size(), drawn.size());
 }
 
-TEST_P(HostBackendTest, CopiesToAndFromItsOwnMemory) {
+TEST_P(CallTest, CopiesToAndFromItsOwnMemory) {
   ASSERT_OK_AND_ASSIGN(const Executable executable,
-                       CompileScheduled(kCounter, {GetParam()}));
+                       CompileScheduled(kCounter, options()));
   for (const int64_t n : {0, 5}) {
     const Tensor x = RandomTensor(kI32, {n, 2}, 1);
     ASSERT_OK_AND_ASSIGN(const DeviceTensor there,

@@ -5,9 +5,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "graft/backends/emit.h"
 #include "tests/backends/scheduled_text.h"
+#include "tests/support/backends.h"
 
 namespace graft {
 namespace {
@@ -53,14 +53,19 @@ testing::AssertionResult Holds(const std::string& source,
   return testing::AssertionFailure() << "no '" << text << "' in " << kernels;
 }
 
-// The program takes an f32[N].
-void ExpectAsInterpreted(const std::string& text) {
-  ASSERT_OK_AND_ASSIGN(const Executable executable, CompileScheduled(text));
-  for (const int64_t n : {0, 1, 7, 8, 21}) {
-    SCOPED_TRACE(n);
-    ExpectAsInterpreted(executable, text, {RandomTensor(kF32, {n}, n)});
+class GeneratedCodeTest : public BackendTest {
+ protected:
+  // The program takes an f32[N].
+  static void ExpectRunsAsInterpreted(const std::string& text) {
+    ASSERT_OK_AND_ASSIGN(const Executable executable,
+                         CompileScheduled(text, options()));
+    for (const int64_t n : {0, 1, 7, 8, 21}) {
+      SCOPED_TRACE(n);
+      ExpectAsInterpreted(executable, text, {RandomTensor(kF32, {n}, n)});
+    }
   }
-}
+};
+GRAFT_TEST_ON_BACKENDS(GeneratedCodeTest, Backend::kCpu, Backend::kCuda);
 
 struct AccessCase {
   const char* at;
@@ -82,47 +87,60 @@ constexpr AccessCase kAccesses[] = {
     {"b + l", ", mod(l, 2) - 1", "Generate<f32, 8>", "Lane("},
 };
 
-std::string WithAccess(absl::string_view text, const AccessCase& access) {
+// `body` for the case numbered $k.
+std::string WithAccess(absl::string_view body, const AccessCase& access) {
   return absl::StrReplaceAll(
-      text, {{"$at", access.at},
+      body, {{"$k", absl::StrCat(&access - kAccesses)},
+             {"$at", access.at},
              {"$where", absl::StrCat(access.at, ", N - 1 - (", access.at, ")",
                                      access.where)}});
 }
 
-TEST(SourcePrinterTest, SpellsEachKindOfVectorLoad) {
+TEST_P(GeneratedCodeTest, SpellsEachKindOfVectorLoad) {
+  auto program = [](absl::string_view body) {
+    return OneKernel("f32[N]",
+                     absl::StrCat("f32[N, ", std::size(kAccesses), ", 8]"), "",
+                     ForEachBlock(body));
+  };
+  std::string all;
   for (const AccessCase& access : kAccesses) {
-    SCOPED_TRACE(absl::StrCat(access.at, access.where));
-    const std::string text = OneKernel("f32[N]", "f32[N, 8]", "",
-                                       ForEachBlock(WithAccess(R"(
-      %v = load %in {lane = l in 0..8, at = [$at], where = [$where]}
-      store %v, %out {lane = l in 0..8, at = [b, l]})",
-                                                               access)));
-    EXPECT_TRUE(Holds(SourceOf(text), access.load));
-    ExpectAsInterpreted(text);
+    const std::string body = WithAccess(R"(
+      %v$k = load %in {lane = l in 0..8, at = [$at], where = [$where]}
+      store %v$k, %out {lane = l in 0..8, at = [b, $k, l]})",
+                                        access);
+    EXPECT_TRUE(Holds(SourceOf(program(body), backend()), access.load));
+    all += body;
   }
+  ExpectRunsAsInterpreted(program(all));
 }
 
-TEST(SourcePrinterTest, SpellsEachKindOfVectorStore) {
+TEST_P(GeneratedCodeTest, SpellsEachKindOfVectorStore) {
+  auto program = [](absl::string_view body) {
+    return OneKernel("f32[N]",
+                     absl::StrCat("f32[N, ", std::size(kAccesses), ", N]"),
+                     "narrow_indices = true",
+                     ForEachBlock(absl::StrCat(R"(
+      %ramp = index_value {lane = l in 0..8, value = 10*b + l} : i32[8]
+      %v = convert %ramp : f32[8])",
+                                               body)));
+  };
+  std::string all;
   for (const AccessCase& access : kAccesses) {
-    SCOPED_TRACE(absl::StrCat(access.at, access.where));
-    const std::string text =
-        OneKernel("f32[N]", "f32[N, N]", "narrow_indices = true",
-                  ForEachBlock(WithAccess(R"(
+    const std::string body = WithAccess(R"(
       for {variables = [i in 0..N]} () {
         %old = load %in {at = [i]}
-        store %old, %out {at = [b, i]}
+        store %old, %out {at = [b, $k, i]}
         return
       }
-      %ramp = index_value {lane = l in 0..8, value = 10*b + l} : i32[8]
-      %v = convert %ramp : f32[8]
-      store %v, %out {lane = l in 0..8, at = [b, $at], where = [$where]})",
-                                          access)));
-    EXPECT_TRUE(Holds(SourceOf(text), access.store));
-    ExpectAsInterpreted(text);
+      store %v, %out {lane = l in 0..8, at = [b, $k, $at], where = [$where]})",
+                                        access);
+    EXPECT_TRUE(Holds(SourceOf(program(body), backend()), access.store));
+    all += body;
   }
+  ExpectRunsAsInterpreted(program(all));
 }
 
-TEST(SourcePrinterTest, StreamsWhenAskedTo) {
+TEST_P(GeneratedCodeTest, StreamsWhenAskedTo) {
   const std::pair<const char*, const char*> cases[] = {
       {"-1", "  StoreVector<"},
       {"1", "  StoreStreaming<"},
@@ -137,11 +155,11 @@ TEST(SourcePrinterTest, StreamsWhenAskedTo) {
     const std::string source = SourceOf(text);
     EXPECT_TRUE(Holds(source, spelling));
     EXPECT_EQ(bool{Holds(source, "FinishStreaming();")}, *streaming != '-');
-    ExpectAsInterpreted(text);
+    ExpectRunsAsInterpreted(text);
   }
 }
 
-TEST(SourcePrinterTest, IndexArithmeticRoundsDown) {
+TEST_P(GeneratedCodeTest, IndexArithmeticRoundsDown) {
   const char* const indices[] = {
       "floordiv(b - 9, 4)", "mod(b - 9, 4)",     "floordiv(b - 9, 3)",
       "mod(b - 9, 3)",      "floordiv(5*b, 7)",  "mod(5*b, 7)",
@@ -160,7 +178,7 @@ TEST(SourcePrinterTest, IndexArithmeticRoundsDown) {
         OneKernel("f32[N]", "i16[N, 12]", attributes, ForEachBlock(body));
     EXPECT_TRUE(Holds(SourceOf(text), *attributes ? "u32(5 * i0) / u32(7)"
                                                   : "u64(5 * i0) / u64(7)"));
-    ExpectAsInterpreted(text);
+    ExpectRunsAsInterpreted(text);
   }
 }
 
@@ -184,8 +202,9 @@ TEST(SourcePrinterTest, ASharedIndexIsPrintedOnce) {
   EXPECT_LT(source.size() - source.find("kernel0"), 3000);
 }
 
-TEST(SourcePrinterTest, LoopsCarryValuesThatSwapPlaces) {
-  ExpectAsInterpreted(OneKernel("f32[N]", "f32[N, 2, 4]", "", ForEachBlock(R"(
+TEST_P(GeneratedCodeTest, LoopsCarryValuesThatSwapPlaces) {
+  ExpectRunsAsInterpreted(
+      OneKernel("f32[N]", "f32[N, 2, 4]", "", ForEachBlock(R"(
     %one = constant {value = 1} : f32[]
     %ones = broadcast_in_dim %one : f32[4]
     %first = load %in {lane = l in 0..4, at = [l], where = [N - 1 - l]}
@@ -210,8 +229,8 @@ TEST(SourcePrinterTest, LoopsCarryValuesThatSwapPlaces) {
     })")));
 }
 
-TEST(SourcePrinterTest, ViewsReinterpretLocalAndOutsideBuffers) {
-  ExpectAsInterpreted(OneKernel("f32[N]", "u16[N, 2]", "", ForEachBlock(R"(
+TEST_P(GeneratedCodeTest, ViewsReinterpretLocalAndOutsideBuffers) {
+  ExpectRunsAsInterpreted(OneKernel("f32[N]", "u16[N, 2]", "", ForEachBlock(R"(
     %bits = view %in : buffer<u32[N]>
     %local = alloc {uninitialized = true} : buffer<u32[1]>
     %halves = view %local : buffer<u16[2]>
@@ -226,7 +245,7 @@ TEST(SourcePrinterTest, ViewsReinterpretLocalAndOutsideBuffers) {
     store %picked, %out {lane = l in 0..2, at = [b, l]})")));
 }
 
-TEST(SourcePrinterTest, ConstantsKeepEveryBit) {
+TEST_P(GeneratedCodeTest, ConstantsKeepEveryBit) {
   const std::pair<const char*, const char*> constants[] = {
       {"f32", "1.0000001"}, {"f32", "-0.0"},  {"f64", "5e-324"},
       {"bf16", "-inf"},     {"bool", "true"}, {"i64", "-9223372036854775808"}};
@@ -235,11 +254,11 @@ TEST(SourcePrinterTest, ConstantsKeepEveryBit) {
         OneKernel("f32[N]", absl::StrCat(type, "[]"), "", "store %c, %out");
     text.insert(text.find("%in"), absl::StrCat("%c = constant {value = ", value,
                                                "} : ", type, "[]\n"));
-    ExpectAsInterpreted(text);
+    ExpectRunsAsInterpreted(text);
   }
 }
 
-TEST(SourcePrinterTest, AComputedStepCannotWrapTheVariable) {
+TEST_P(GeneratedCodeTest, AComputedStepCannotWrapTheVariable) {
   const std::string text = OneKernel("i64[]", "i64[]", "", R"(
     %step = load %in
     bind_index %step {variable = s}
@@ -250,7 +269,8 @@ TEST(SourcePrinterTest, AComputedStepCannotWrapTheVariable) {
       return %next
     }
     store %trips, %out)");
-  ASSERT_OK_AND_ASSIGN(const Executable executable, CompileScheduled(text));
+  ASSERT_OK_AND_ASSIGN(const Executable executable,
+                       CompileScheduled(text, options()));
   const std::pair<int64_t, int> cases[] = {
       {3, 3}, {std::numeric_limits<int64_t>::max(), 1}};
   for (const auto& [step, trips] : cases) {
@@ -287,7 +307,7 @@ TEST(SourcePrinterTest, EqualKernelsArePrintedOnceAndWithoutUsersText) {
   EXPECT_EQ(executable.kernels_launched(), 2);
 }
 
-TEST(SourcePrinterTest, MapsTaggedLoopsToCudaThreads) {
+TEST_F(CudaTest, TaggedLoopsMapToBlocksGroupsAndThreads) {
   const std::string text =
       OneKernel("f32[N, 32]", "f32[N]",
                 "groups = 4, group_size = 32, narrow_indices = true", R"(
@@ -325,6 +345,9 @@ TEST(SourcePrinterTest, MapsTaggedLoopsToCudaThreads) {
     EXPECT_TRUE(Holds(source, line));
   }
   EXPECT_TRUE(FailsWith(CompileScheduled(text), "several threads"));
+  ASSERT_OK_AND_ASSIGN(const Executable executable,
+                       CompileScheduled(text, {Backend::kCuda}));
+  ExpectAsInterpreted(executable, text, {RandomTensor(kF32, {7, 32}, 1)}, 1e-5);
 }
 
 TEST(SourcePrinterTest, RefusesWhatAPassShouldHaveLowered) {
