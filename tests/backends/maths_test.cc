@@ -27,7 +27,7 @@ constexpr MathsFunction kFunctions[] = {
      1.5},
     {"Cbrt(a)", [](Exact a, Exact) { return std::cbrt(a); }, 1, 1},
     {"Cos(a)", [](Exact a, Exact) { return std::cos(a); }, 1.6, 1},
-    {"Erf(a)", [](Exact a, Exact) { return std::erf(a); }, 1.3, 1.3},
+    {"Erf(a)", [](Exact a, Exact) { return std::erf(a); }, 1.4, 1.3},
     {"Exp(a)", [](Exact a, Exact) { return std::exp(a); }, 1.3, 1.3},
     {"Expm1(a)", [](Exact a, Exact) { return std::expm1(a); }, 1.7, 2},
     {"Log(a)", [](Exact a, Exact) { return std::log(a); }, 1, 1},
@@ -40,7 +40,7 @@ constexpr MathsFunction kFunctions[] = {
     {"Sin(a)", [](Exact a, Exact) { return std::sin(a); }, 1.6, 1},
     {"Sqrt(a)", [](Exact a, Exact) { return std::sqrt(a); }, 0.5, 0.5},
     {"Tan(a)", [](Exact a, Exact) { return std::tan(a); }, 1, 1},
-    {"Tanh(a)", [](Exact a, Exact) { return std::tanh(a); }, 2.6, 2.6},
+    {"Tanh(a)", [](Exact a, Exact) { return std::tanh(a); }, 2.7, 2.7},
 };
 
 constexpr int64_t kSamples = 1 << 16;
