@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/spelling.h"
 #include "graft/ir/verifier.h"
@@ -70,8 +71,12 @@ absl::StatusOr<Module> ModuleReader::Finish() && {
   for (const auto& function : module_.functions()) {
     GRAFT_RETURN_IF_ERROR(ReadFunction(location_, function->name()).status());
   }
-  GRAFT_RETURN_IF_ERROR(Verify(module_));
-  return std::move(module_);
+  const absl::Status status = Verify(module_);
+  if (status.ok()) return std::move(module_);
+  // A fault in a signature has no op to give it a location.
+  return absl::StartsWith(status.message(), absl::StrCat(location_.file(), ":"))
+             ? status
+             : location_.Annotate(status);
 }
 
 }  // namespace graft::formats

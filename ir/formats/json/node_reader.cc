@@ -134,35 +134,34 @@ class NodeReader {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<LoopDim> ReadDimension(const OpInfo& info, const Tree& tree) {
-    GRAFT_ASSIGN_OR_RETURN(
-        const Attributes parts,
-        ReadAttributes(scope_, tree, DimensionAttributes(info)));
-    LoopDim dim;
-    GRAFT_ASSIGN_OR_RETURN(
-        dim.variable,
-        scope_.DeclareVariable(*tree.Find("variable"), parts.GetIndex("lower"),
-                               parts.GetIndex("upper")));
-    if (parts.Has("step")) dim.step = parts.GetIndex("step");
-    if (parts.GetString("iterator") == "reduction" ||
-        info.opcode == Opcode::kFor) {
-      dim.iterator = Iterator::kReduction;
-    }
-    if (parts.Has("tag")) dim.tag = TagNamed(parts.GetString("tag"));
-    return dim;
-  }
-
   absl::Status ReadDimensions(const OpInfo& info) {
     GRAFT_ASSIGN_OR_RETURN(const auto trees,
                            ListMember(location_, attrs_, kLoopDimensions));
     std::vector<LoopDim> dims;
+    std::vector<std::string> tags;
     for (const Tree& tree : trees) {
-      GRAFT_ASSIGN_OR_RETURN(dims.emplace_back(), ReadDimension(info, tree));
+      GRAFT_ASSIGN_OR_RETURN(
+          const Attributes parts,
+          ReadAttributes(scope_, tree, DimensionAttributes(info)));
+      LoopDim& dim = dims.emplace_back();
+      GRAFT_ASSIGN_OR_RETURN(dim.variable,
+                             scope_.DeclareVariable(*tree.Find("variable"),
+                                                    parts.GetIndex("lower"),
+                                                    parts.GetIndex("upper")));
+      if (parts.Has("step")) dim.step = parts.GetIndex("step");
+      if (parts.GetString("iterator") == "reduction") {
+        dim.iterator = Iterator::kReduction;
+      }
+      if (parts.Has("tag")) {
+        tags.resize(trees.size(), "serial");
+        tags[dims.size() - 1] = parts.GetString("tag");
+      }
     }
     const Attributes attributes = LoopAttributes(info.opcode, dims);
     for (const Attributes::Entry& entry : attributes.entries()) {
       op_.attributes.Set(entry.first, entry.second);
     }
+    op_.attributes.Set("tags", std::move(tags));
     return absl::OkStatus();
   }
 

@@ -1,16 +1,6 @@
 #include "graft/ir/formats/json/vocabulary.h"
 
-#include <algorithm>
-
 namespace graft::formats {
-namespace {
-
-// In the order of LoopTag.
-const std::vector<absl::string_view>& TagNames() {
-  return InfoOf(Opcode::kLoop).FindAttribute("tags")->choices;
-}
-
-}  // namespace
 
 AttributeSpec CombinerAttribute() {
   return {"combiner",
@@ -42,16 +32,6 @@ std::vector<AttributeSpec> DimensionAttributes(const OpInfo& loop) {
   specs.push_back({"tag", AttributeSpec::kString, /*required=*/false,
                    loop.FindAttribute("tags")->choices});
   return specs;
-}
-
-absl::string_view NameOfTag(LoopTag tag) {
-  return TagNames()[static_cast<size_t>(tag)];
-}
-
-LoopTag TagNamed(absl::string_view name) {
-  const auto& names = TagNames();
-  return static_cast<LoopTag>(std::find(names.begin(), names.end(), name) -
-                              names.begin());
 }
 
 std::vector<AttributeSpec> NodeAttributes(const OpInfo& info) {

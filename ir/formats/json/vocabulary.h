@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "graft/ir/loop.h"
 #include "graft/ir/op_table.h"
 
 namespace graft::formats {
@@ -27,8 +26,6 @@ std::vector<AttributeSpec> ReductionAttributes(bool with_combiner);
 // variables, steps, iterators and tags.
 inline constexpr absl::string_view kLoopDimensions = "dimensions";
 std::vector<AttributeSpec> DimensionAttributes(const OpInfo& loop);
-absl::string_view NameOfTag(LoopTag tag);
-LoopTag TagNamed(absl::string_view name);
 
 // The keys of a node's "attrs", but for a loop's dimensions.
 std::vector<AttributeSpec> NodeAttributes(const OpInfo& info);

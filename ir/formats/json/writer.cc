@@ -11,6 +11,7 @@
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/json/document.h"
 #include "graft/ir/formats/json/vocabulary.h"
+#include "graft/ir/loop.h"
 
 namespace graft {
 namespace formats {
@@ -56,7 +57,7 @@ std::string Parameter(absl::string_view name, const Type& type,
   return Object(members);
 }
 
-std::string Dimension(const Op& loop, const LoopDim& dim) {
+std::string Dimension(const Op& loop, const LoopDim& dim, size_t position) {
   Items members = {Member("variable", Quote(dim.name())),
                    Member("lower", PrintIndex(dim.lower(), Syntax::kJson)),
                    Member("upper", PrintIndex(dim.upper(), Syntax::kJson)),
@@ -65,9 +66,8 @@ std::string Dimension(const Op& loop, const LoopDim& dim) {
     members.push_back(Member(
         "iterator", Quote(dim.is_parallel() ? "parallel" : "reduction")));
   }
-  if (dim.tag != LoopTag::kSerial) {
-    members.push_back(Member("tag", Quote(NameOfTag(dim.tag))));
-  }
+  const std::vector<std::string>& tags = loop.attributes().GetStrings("tags");
+  if (!tags.empty()) members.push_back(Member("tag", Quote(tags[position])));
   return Object(members);
 }
 
@@ -76,7 +76,7 @@ Items Attrs(const Op& op, const std::string& indent) {
   if (op.Has(kLoop)) {
     Items dims;
     for (const LoopDim& dim : LoopView(op).dims()) {
-      dims.push_back(Dimension(op, dim));
+      dims.push_back(Dimension(op, dim, dims.size()));
     }
     attrs.push_back(Member(kLoopDimensions, Lines(dims, indent)));
   }
