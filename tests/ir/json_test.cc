@@ -1,5 +1,6 @@
 #include "graft/ir/formats/json.h"
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -150,17 +151,18 @@ TEST(Json, NamesTheLineNodeAndCauseOfAnError) {
       {R"("op": "sqrt", "args": ["x"], "type": "f32[?]")", "the result is f32[N, 3]"},
       {R"("op": "add", "args": ["x", "k"])", "i32"},
       {R"("op": "add", "args": ["k", 0.5])", "'0.5' is not a value of i32"},
-      {R"("op": "add", "args": ["x", [1, 2]])", "2"},
+      {R"("op": "add", "args": ["x", [1, 2]])", "shapes differ"},
       {R"("op": "reshape", "args": ["x"])", "type"},
       {R"("op": "reshape", "args": ["x"], "type": "f32[?]")", "name the size"},
       {R"("op": "sum", "args": ["x"], "attrs": {"keepdims": true})", "did you mean 'keep_dims'?"},
-      {R"("op": "sum", "args": ["x"], "attrs": {"dimensions": [2]})", "2"},
+      {R"("op": "sum", "args": ["x"], "attrs": {"dimensions": [7]})", "7"},
       {R"("op": "sum", "args": ["u"], "attrs": {"dimensions": [0]})", "unranked"},
       {R"("op": "max", "args": ["x", 0])", "use add, maximum or minimum"},
       {R"("op": "reduce", "args": ["x"])", "'combiner' is missing"},
       {R"("op": "constant", "attrs": {"value": 1})", "needs a type"},
       {R"("op": "index_value", "attrs": {"value": "x + 1"}, "type": "i64[]")", "only an integer scalar"},
       {R"("op": "loop", "attrs": {"dimensions": [{"variable": "i", "upper": 3}]})", "'iterator' is missing"},
+      {R"("op": "loop", "args": [0], "attrs": {"outputs": 1})", "needs the loop's 'type'"},
       {R"("op": "loop", "args": ["x"], "attrs": {"inputs": 1}, "regions": [{"inputs": ["a", "b"]}])", "takes 1 input(s), not 2"},
   };
   // clang-format on
@@ -179,6 +181,8 @@ TEST(Json, RefusesWhatIsNotAGraph) {
       {"", "g.json:1: not valid JSON"},
       {"{\"graft\": 1,\n\"outputs\": [1,\n]}", "g.json:3: not valid JSON"},
       {R"({"graft": 1,})", "remove the comma"},
+      {R"({"graft": 1 "nodes": []})", "is a comma missing"},
+      {R"({"graft": NaN})", "needs double quotes"},
       {"[1]", "not a Graft graph"},
       {"{\n\"graft\": 2\n, \"new\": 1}", "g.json:2: the graph is in version 2"},
       {R"({"graft": 1})", "'outputs' is missing"},

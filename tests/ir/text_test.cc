@@ -187,12 +187,13 @@ TEST(Text, MakesNamesUnique) {
 }
 
 TEST(Text, NamelessSizesDifferFromNamedOnes) {
-  ASSERT_OK_AND_ASSIGN(const Module module,
-                       ParseText("func @f(%x: f32[?, ?], %y: f32[size]) -> (r) "
-                                 "{ return %x }"));
+  ASSERT_OK_AND_ASSIGN(
+      const Module module,
+      ParseText("func @f(%x: f32[?, ?], %y: f32[x_size]) -> (r) "
+                "{ return %x }"));
   const std::vector<Index>& dims = module.main().inputs()[0].dims();
   EXPECT_NE(dims[0], dims[1]);
-  EXPECT_NE(dims[0], Index::Symbol("size"));
+  EXPECT_NE(dims[0], Index::Symbol("x_size"));
 }
 
 TEST(Text, PrintsConstantsBriefly) {

@@ -11,7 +11,7 @@
 namespace graft::formats {
 
 absl::Status ModuleReader::AddGlobal(const Tree& name, Tensor initial_value) {
-  if (module_.FindGlobal(name.text) != nullptr) {
+  if (!global_names_.insert(name.text).second) {
     return Fault(location_, name, "the global '", name.text,
                  "' is defined twice");
   }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -44,6 +45,7 @@ class ModuleReader {
   Location location_;
   Module module_;
   std::map<std::string, Pending, std::less<>> functions_;
+  std::set<std::string> global_names_;
   int depth_ = 0;
 };
 

@@ -50,7 +50,10 @@ absl::Status Scope::AddInputs(absl::Span<const Parameter> inputs) {
 absl::Status Scope::AddInput(const Parameter& input) {
   const auto resolve = [&](absl::string_view name) -> absl::StatusOr<Index> {
     if (!name.empty()) return Index::Symbol(name);
-    return Index::Symbol(builder_.function().NewName("size"));
+    // Messages about the size then say which input it belongs to.
+    const std::string stem = input.name.text + "_size";
+    return Index::Symbol(
+        builder_.function().NewName(IsIdentifier(stem) ? stem : "size"));
   };
   GRAFT_ASSIGN_OR_RETURN(const Type type,
                          ParseTypeAt(location(), input.type, resolve));

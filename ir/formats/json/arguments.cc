@@ -43,7 +43,12 @@ class ArgumentReader {
     const ElementType common = CommonElement();
     for (size_t i = 0; i < args_.size(); ++i) {
       if (values_[i]) continue;
-      const Type type = NeededType(i).value_or(Type::Scalar(common));
+      const std::optional<Type> needed = NeededType(i);
+      if (!needed && IsLoopOutput(i)) {
+        return Fault(scope_.location(), args_[i], "an output that starts as ",
+                     args_[i].Describe(), " needs the loop's 'type'");
+      }
+      const Type type = needed.value_or(Type::Scalar(common));
       GRAFT_ASSIGN_OR_RETURN(values_[i], ReadUnnamed(args_[i], type.element));
       if (!type.shape.is_scalar() && values_[i].type().is_scalar()) {
         values_[i] = scope_.builder().Full(type, values_[i]);
@@ -54,6 +59,14 @@ class ArgumentReader {
   }
 
  private:
+  // One number can't tell the shape of the output that it fills.
+  bool IsLoopOutput(size_t i) const {
+    const auto position = static_cast<int64_t>(i);
+    const int64_t first = op_.attributes.GetInt("inputs");
+    return args_[i].kind == Tree::kWord && first >= 0 && position >= first &&
+           position - first < op_.attributes.GetInt("outputs");
+  }
+
   // That of the named arguments, or else the result's, or else their own.
   ElementType CommonElement() const {
     const size_t first = op_.opcode == Opcode::kSelect ? 1 : 0;

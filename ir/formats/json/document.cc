@@ -44,6 +44,22 @@ struct LineCounter {
   int line = 1;
 };
 
+// For the commonest slips, by the library's words for them.
+absl::string_view Mend(absl::string_view cause) {
+  if (absl::StartsWith(cause, "unexpected ']'; expected '['") ||
+      absl::StartsWith(cause, "unexpected '}'; expected string")) {
+    return "; remove the comma before it";
+  }
+  if (absl::EndsWith(cause, "literal; expected '}'") ||
+      absl::StartsWith(cause, "unexpected '{'; expected ']'")) {
+    return "; is a comma missing before it?";
+  }
+  if (cause == "invalid literal") {
+    return R"(; text needs double quotes, and so do "inf" and "nan")";
+  }
+  return "";
+}
+
 class TreeBuilder final : public nlohmann::json_sax<Json> {
  public:
   explicit TreeBuilder(absl::string_view file) : file_(file) {}
@@ -89,11 +105,7 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
     const size_t dash = cause.find(" - ");
     cause.remove_prefix(dash != cause.npos ? dash + 3 : cause.find("] ") + 2);
     cause = cause.substr(0, cause.find("; last read"));
-    const bool after_comma =
-        absl::StartsWith(cause, "unexpected ']'; expected '['") ||
-        absl::StartsWith(cause, "unexpected '}'; expected string");
-    return Fail(Invalid("not valid JSON: ", cause.substr(0, 200),
-                        after_comma ? "; remove the comma before it" : ""));
+    return Fail(Invalid("not valid JSON: ", cause.substr(0, 200), Mend(cause)));
   }
 
  private:
