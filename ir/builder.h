@@ -139,6 +139,13 @@ class Builder {
   Block& block() const { return *block_; }
   // Ops go before `before`, or at the block's end if that is null.
   void SetInsertionPoint(Block& block, Op* before = nullptr);
+  // The ops on either side of that point, if any. None is before it on an
+  // error.
+  Op* next() const { return before_; }
+  Op* previous() const {
+    if (!ok()) return nullptr;
+    return before_ != nullptr ? before_->previous() : block_->back();
+  }
   const Location& location() const { return location_; }
   void set_location(Location location) { location_ = std::move(location); }
   // Moves the location to the caller's line, if Builder() made this builder.

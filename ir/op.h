@@ -114,6 +114,10 @@ class Op {
   bool Has(Traits any_of) const { return info().Has(any_of); }
   const Location& location() const { return location_; }
   const Attributes& attributes() const { return attributes_; }
+  // Unchecked, so it must leave the op valid and its types the same.
+  void SetAttribute(absl::string_view name, Attribute value) {
+    attributes_.Set(name, std::move(value));
+  }
 
   const std::vector<Value>& operands() const { return operands_; }
   Value operand(int i) const { return operands_[i]; }

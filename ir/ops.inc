@@ -80,9 +80,11 @@ GRAFT_OP(Return, "return", Operands(0, kMany), Regions(0), kTerminator)
 // A new buffer, of zeros unless `uninitialized`. Inside a kernel, a buffer with
 // no `space` is private to the thread. A "shared" one belongs to a CUDA block.
 // A "register" one has a first dimension that is always indexed by the thread
-// of the group, and each thread holds only its own part.
+// of the group, and each thread holds only its own part. `reason` tells people
+// why fusion did not do without the buffer.
 GRAFT_OP(Alloc, "alloc", Operands(0), Regions(0), kNeedsType | kAllocates,
-         Optional("uninitialized", kBool), Optional("space", kString, "shared register"))
+         Optional("uninitialized", kBool), Optional("space", kString, "shared register"),
+         Optional("reason", kString))
 // A new, writable buffer that holds the tensor.
 GRAFT_OP(Copy, "copy", Operands(1), Regions(0), kAllocates)
 // The buffer of one of the module's globals.

@@ -23,6 +23,16 @@ absl::Status CheckUnique(absl::Span<const std::string> names,
   return absl::OkStatus();
 }
 
+bool IsInputAround(const Op& op, Value root) {
+  for (const Op* loop = &op; loop != nullptr; loop = loop->parent()) {
+    if (!loop->Has(kLoop)) continue;
+    for (const Value input : LoopView(*loop).inputs()) {
+      if (RootBuffer(input) == root) return true;
+    }
+  }
+  return false;
+}
+
 class FunctionVerifier {
  public:
   explicit FunctionVerifier(const Function& function) : function_(function) {}
@@ -202,6 +212,9 @@ class FunctionVerifier {
         return Invalid(
             "it writes to a read-only buffer; make that an output of the loop, "
             "or a copy");
+      if (IsInputAround(op, RootBuffer(buffer)))
+        return Invalid(
+            "it writes to a buffer that is also an input of the loop");
       if (frozen_.contains(RootBuffer(buffer)))
         return Invalid("it writes to a buffer after its to_tensor");
     }

@@ -5,19 +5,19 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace graft {
 
-
 struct KernelFacts;
-struct Variants;
+struct Variant;
 
 struct Target {
   std::string name;
   // Triangular solves up to this static order may become generated code.
   int max_generated_solve_order = 0;
   // Picks the ways to run a kernel. See rewrite/schedule/schedule.h.
-  std::function<void(const KernelFacts&, Variants&)> choose_schedules;
+  std::function<std::vector<Variant>(const KernelFacts&)> choose_schedules;
 };
 
 }  // namespace graft

@@ -1,7 +1,160 @@
 #include "graft/backends/cpu/schedule.h"
 
-namespace graft {
+#include <algorithm>
+#include <bit>
+#include <vector>
 
-Target CpuTarget() { return {.name = "cpu"}; }
+#include "graft/rewrite/schedule/kernel_facts.h"
+#include "graft/rewrite/schedule/lane_choice.h"
+#include "graft/rewrite/schedule/schedule.h"
+
+namespace graft {
+namespace {
+
+// A block is long enough to hide the cost of finding its place in the domain.
+constexpr int64_t kBlockCycles = 4096;
+// Unrolling stops where it would take the body past this many ops.
+constexpr int kUnrollBudget = 64;
+constexpr int kFullUnrollBudget = 600;
+// A staged row stays in the first-level cache, or near it.
+constexpr int64_t kStagedRowBytes = 64 << 10;
+// With this many rows, threads have enough to share without cutting them.
+constexpr int64_t kManyRows = 32;
+// Column sums take this many rows at a time, and the partial sums stay few.
+constexpr int64_t kColumnChunk = 128;
+constexpr int64_t kMaxPartialSums = 1 << 20;
+// Larger outputs would only push their own inputs out of the caches.
+constexpr int64_t kStreamingBytes = 12 << 20;
+constexpr int kMaxGeneratedSolveOrder = 32;
+
+int RegisterBytes() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512bw")) return 64;
+  if (__builtin_cpu_supports("avx2")) return 32;
+#endif
+  return 16;
+}
+
+// A power of two, up to `most`, that suits both the body and the extent.
+int Copies(int ops, int64_t steps, int most) {
+  const int64_t copies = std::clamp<int64_t>(
+      std::min<int64_t>(kUnrollBudget / std::max(ops, 1), steps), 1, most);
+  return static_cast<int>(std::bit_floor(static_cast<uint64_t>(copies)));
+}
+
+class Chooser {
+ public:
+  Chooser(const KernelFacts& facts, int register_bytes)
+      : facts_(facts),
+        root_(facts.root),
+        // Masks for a reduction's last step have lanes of four bytes.
+        lanes_(register_bytes /
+               std::max(facts.widest_bytes, root_.inner.empty() ? 1 : 4)),
+        picks_(lanes_ > 1 ? ChooseLanes(root_, lanes_)
+                          : std::vector<LanePick>()) {}
+
+  std::vector<Variant> Run() const {
+    const Schedule plain = Plain();
+    const bool can_cut = facts_.can_cut && !facts_.is_part;
+    const Index row = facts_.LongestRow();
+    const Index rows = root_.Iterations();
+    if (root_.inner.empty()) return {{{}, plain}};
+    if (!picks_.empty() && picks_[0].loop == &root_) {
+      if (!can_cut) return {{{}, plain}};
+      const Index chunk =
+          Max(kColumnChunk, CeilDiv(row * rows, kMaxPartialSums));
+      return {{{2 * chunk - row}, plain},
+              {{}, {.cut = {chunk, /*chunks_first=*/true}}}};
+    }
+    const int64_t longest = kStagedRowBytes / std::max(facts_.widest_bytes, 4);
+    std::vector<Variant> variants;
+    if (facts_.can_share_rows && root_.inner.size() > 1 &&
+        (!facts_.is_part || ProveAtMost(row, longest))) {
+      variants.push_back({{longest - row}, plain});
+      variants.back().schedule.staging = {longest};
+    }
+    if (can_cut)
+      variants.push_back(
+          {{row - longest - 1, kManyRows - 1 - rows}, {.cut = {longest}}});
+    variants.push_back({{}, plain});
+    return variants;
+  }
+
+ private:
+  Schedule Plain() const {
+    Schedule schedule = {.streaming = facts_.StoredBytes() - kStreamingBytes};
+    for (const LanePick& pick : picks_)
+      Vectorize(*pick.loop, *pick.dim, schedule);
+    SizeBlocks(schedule);
+    return schedule;
+  }
+
+  void Vectorize(const LoopFacts& loop, const DimFacts& dim,
+                 Schedule& schedule) const {
+    Split& split = schedule.splits[dim.name] = {.lanes = lanes_, .peel = true};
+    // Several accumulators hide the latency of combining.
+    if (loop.accumulators > 0 || !loop.inner.empty())
+      split.copies = Copies(loop.AllOps(), Guess(dim.extent) / lanes_, 4);
+
+    // Strided accesses become contiguous once their neighbours are unrolled
+    // too.
+    const DimFacts* partner =
+        loop.accumulators == 0 ? TransposedPartner(loop, dim, lanes_) : nullptr;
+    if (partner == nullptr) return;
+    const int copies =
+        static_cast<int>(std::min<int64_t>(Guess(partner->extent), lanes_));
+    if (copies * loop.AllOps() > kFullUnrollBudget) return;
+    split.copies = 1;
+    schedule.splits[partner->name] = {.copies = copies, .peel = true};
+  }
+
+  // Gives each block about kBlockCycles of work, from the innermost dimension
+  // out.
+  void SizeBlocks(Schedule& schedule) const {
+    std::vector<const DimFacts*> dims;
+    Index cycles = root_.CyclesPerIteration();
+    if (!picks_.empty() && picks_[0].loop != &root_)
+      cycles = CeilDiv(cycles, lanes_);
+    for (const DimFacts& dim : root_.dims) {
+      const Split& split = schedule.splits[dim.name];
+      dims.insert(split.lanes > 1
+                      ? dims.begin()
+                      : dims.begin() + (HasLanesFirst(dims, schedule) ? 1 : 0),
+                  &dim);
+      cycles = cycles * split.copies;
+    }
+    for (const DimFacts* dim : dims) {
+      Split& split = schedule.splits[dim->name];
+      const Index steps = Max(CeilDiv(dim->extent, split.step()), 1);
+      split.serial = Max(FloorDiv(kBlockCycles, Max(cycles, 1)), 1);
+      // Sizes that depend on sizes that depend on sizes are not worth their
+      // code.
+      if (!cycles.is_constant()) return;
+      if (ProveAtMost(steps, 2 * split.serial)) split.serial = steps;
+      cycles = cycles * Min(steps, split.serial);
+    }
+  }
+
+  static bool HasLanesFirst(absl::Span<const DimFacts* const> dims,
+                            Schedule& schedule) {
+    return !dims.empty() && schedule.splits[dims[0]->name].lanes > 1;
+  }
+
+  const KernelFacts& facts_;
+  const LoopFacts& root_;
+  const int lanes_;
+  const std::vector<LanePick> picks_;
+};
+
+}  // namespace
+
+Target CpuTarget() { return CpuTarget(RegisterBytes()); }
+
+Target CpuTarget(int register_bytes) {
+  return {"cpu", kMaxGeneratedSolveOrder,
+          [register_bytes](const KernelFacts& facts) {
+            return Chooser(facts, register_bytes).Run();
+          }};
+}
 
 }  // namespace graft

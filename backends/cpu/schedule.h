@@ -8,6 +8,8 @@
 namespace graft {
 
 Target CpuTarget();
+// For vectors of another width: 16, 32 or 64 bytes.
+Target CpuTarget(int register_bytes);
 
 }  // namespace graft
 

@@ -1,0 +1,17 @@
+// Makes hand-written accesses safe.
+
+#ifndef GRAFT_REWRITE_FUSION_BOUNDS_CHECKS_H_
+#define GRAFT_REWRITE_FUSION_BOUNDS_CHECKS_H_
+
+#include "absl/status/status.h"
+#include "graft/ir/module.h"
+
+namespace graft {
+
+// Adds a check for each access, step or divisor that can't be proved valid, and
+// guards the op so that it does no harm before the call fails.
+absl::Status AddBoundsChecks(Function& function);
+
+}  // namespace graft
+
+#endif  // GRAFT_REWRITE_FUSION_BOUNDS_CHECKS_H_

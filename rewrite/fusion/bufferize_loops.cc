@@ -1,0 +1,309 @@
+#include "graft/rewrite/fusion/bufferize_loops.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "graft/ir/cloner.h"
+#include "graft/ir/inference.h"
+#include "graft/ir/status.h"
+#include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/fusion/bounds_checks.h"
+
+namespace graft {
+namespace {
+
+// A kernel's own arrays live on a thread's stack.
+constexpr int64_t kMaxLocalBytes = 64 << 10;
+// A loop whose size only the device knows is cut into this many parts.
+constexpr int64_t kRuntimeLoopParts = 256;
+
+Op& TopLevelAncestor(Op& op) {
+  return op.parent() == nullptr ? op : TopLevelAncestor(*op.parent());
+}
+
+bool IsTopLevel(Value value) { return value.block()->parent() == nullptr; }
+
+void Replace(Op& op, absl::Span<const Value> values) {
+  for (int i = 0; i < op.num_results(); ++i)
+    op.result(i).ReplaceAllUsesWith(values[i]);
+  op.Erase();
+}
+
+absl::Status CheckKernelOp(const Op& op) {
+  if (op.Has(kScheduled) || op.attributes().Has("lane") ||
+      op.attributes().Has("space")) {
+    return Invalid(
+        "this program is already scheduled for one target; compile its source, "
+        "or use the reference backend");
+  }
+  if (op.parent() == nullptr) return absl::OkStatus();
+  if (op.Is(Opcode::kGlobal)) {
+    return Invalid(
+        "a loop's body can't draw random numbers or open a global; do that "
+        "before the loop, and pass the result in");
+  }
+  if (op.Is(Opcode::kAlloc) &&
+      !ProveAtMost(op.result().type().Bytes(), kMaxLocalBytes)) {
+    return Invalid("a buffer inside a loop must have a fixed size of at most ",
+                   kMaxLocalBytes, " bytes; make it outside");
+  }
+  if (op.Is(Opcode::kToBuffer) && IsTopLevel(op.operand(0)))
+    return absl::OkStatus();
+  const bool is_scalar_op = op.Has(kElementwise | kLoop | kTerminator) ||
+                            op.Is(Opcode::kConstant) ||
+                            op.Is(Opcode::kIndexValue);
+  const bool is_memory_op = op.Is(Opcode::kAlloc) || op.Is(Opcode::kView) ||
+                            op.Is(Opcode::kLoad) || op.Is(Opcode::kStore) ||
+                            op.Is(Opcode::kWhen) || op.Is(Opcode::kCheck) ||
+                            op.Is(Opcode::kBindIndex);
+  bool makes_tensor = false;
+  for (const Value result : op.results())
+    makes_tensor |= !result.type().is_buffer && !result.type().is_scalar();
+  if ((is_scalar_op || is_memory_op) && !makes_tensor) return absl::OkStatus();
+  return Invalid(
+      "a region may only compute with scalars, and load and store them; do "
+      "this outside it");
+}
+
+absl::Status CheckAccumulators(const Op& op) {
+  if (!op.Has(kLoop)) return absl::OkStatus();
+  for (const Value value : LoopView(op).initial_values()) {
+    if (!value.type().is_scalar())
+      return Invalid("an accumulator must be a scalar, not ",
+                     value.type().ToString());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ZeroExplicitly(Op& alloc) {
+  Builder b(alloc);
+  const Type type = alloc.result().type();
+  if (alloc.parent() == nullptr) {
+    const Value zeros = b.Make({Opcode::kCopy, {b.Full(type.AsTensor(), 0)}});
+    if (b.ok()) Replace(alloc, {zeros});
+    return b.status();
+  }
+  alloc.SetAttribute("uninitialized", true);
+  b.SetInsertionPoint(*alloc.block(), alloc.next());
+  const LoopDim i =
+      b.Dim(Iterator::kParallel, "i", 0, type.shape.NumElements());
+  b.Loop({{i}}, [&](auto) {
+    b.Store(0, alloc.result(), Delinearize(i.variable, type.dims()));
+    return std::vector<Value>();
+  });
+  return b.status();
+}
+
+absl::Status MoveOntoBuffers(Op& op) {
+  const LoopView loop(op);
+  const auto is_buffer = [](Value value) { return value.type().is_buffer; };
+  if (std::all_of(loop.buffers().begin(), loop.buffers().end(), is_buffer))
+    return absl::OkStatus();
+  Builder b(TopLevelAncestor(op));
+  b.set_location(op.location());
+  OpSpec spec = {Opcode::kLoop, op.operands(), op.attributes()};
+  std::vector<Value> written;
+  for (size_t i = 0; i < loop.buffers().size(); ++i) {
+    Value& operand = spec.operands[i];
+    if (is_buffer(operand)) continue;
+    const bool is_output = i >= loop.inputs().size();
+    if (!IsTopLevel(operand) || (is_output && op.parent() != nullptr)) {
+      return op.location().Annotate(Invalid(
+          "loop: an inner loop works on the buffers of the loop around it"));
+    }
+    operand =
+        b.Make({is_output ? Opcode::kCopy : Opcode::kToBuffer, {operand}});
+    if (is_output) written.push_back(operand);
+  }
+  b.SetInsertionPoint(*op.block(), &op);
+  for (int i = 0; i < op.num_regions(); ++i)
+    spec.regions.push_back(Cloner(b).CloneRegion(op.region(i)));
+  b.set_location(op.location());
+  const Op* on_buffers = b.Create(std::move(spec));
+  std::vector<Value> results;
+  results.reserve(op.num_results());
+  for (const Value buffer : written)
+    results.push_back(b.Make({Opcode::kToTensor, {buffer}}));
+  GRAFT_RETURN_IF_ERROR(b.status());
+  for (const Value accumulator : on_buffers->results())
+    results.push_back(accumulator);
+  Replace(op, results);
+  return absl::OkStatus();
+}
+
+// Makes each top-level op that must run on the device a self-contained loop.
+class KernelWrapper {
+ public:
+  absl::Status Run(Block& body) {
+    for (Op& op : body) {
+      if (op.Is(Opcode::kBindIndex)) {
+        bindings_[op.attributes().GetIndex("variable").AsAtom()->name] = &op;
+        continue;
+      }
+      const std::vector<Op*> bindings = BindingsUsedBy(op);
+      if (op.Has(kLoop) || op.Is(Opcode::kLoad) || op.Is(Opcode::kStore) ||
+          op.Is(Opcode::kCheck) || op.Is(Opcode::kWhen) ||
+          (op.Is(Opcode::kIndexValue) && !bindings.empty())) {
+        GRAFT_RETURN_IF_ERROR(Wrap(op, bindings));
+      } else if (!bindings.empty()) {
+        return op.location().Annotate(Invalid(
+            op.info().name, ": its indices may only use the inputs' sizes"));
+      }
+    }
+    for (const auto& [name, binding] : bindings_) binding->Erase();
+    return absl::OkStatus();
+  }
+
+ private:
+  std::vector<Op*> BindingsUsedBy(Op& root) const {
+    if (bindings_.empty()) return {};
+    std::vector<Op*> used;
+    const auto note = [&](const Index& index) {
+      index.ForEachName([&](const AtomPtr& atom) {
+        const auto found = bindings_.find(atom->name);
+        if (found != bindings_.end() &&
+            std::find(used.begin(), used.end(), found->second) == used.end())
+          used.push_back(found->second);
+      });
+    };
+    root.Walk([&](Op& op) {
+      op.attributes().ForEachIndex(note);
+      for (const Index& variable : DeclaredVariables(op)) {
+        note(variable.AsAtom()->a);
+        note(variable.AsAtom()->b);
+      }
+    });
+    return used;
+  }
+
+  // The top-level scalars that the ops use, each with the buffer to load it
+  // from.
+  static std::vector<std::pair<Value, Value>> Captures(
+      absl::Span<Op* const> roots, Builder& b) {
+    std::vector<std::pair<Value, Value>> captures;
+    absl::flat_hash_map<Value, bool> seen;
+    for (Op* root : roots) {
+      root->Walk([&](Op& op) {
+        for (const Value operand : op.operands()) {
+          if (operand.type().is_buffer || !IsTopLevel(operand) ||
+              std::exchange(seen[operand], true))
+            continue;
+          const bool is_constant =
+              operand.DefinedBy(Opcode::kConstant) != nullptr;
+          captures.emplace_back(
+              operand,
+              is_constant ? Value() : b.Make({Opcode::kToBuffer, {operand}}));
+        }
+      });
+    }
+    return captures;
+  }
+
+  // Narrows the loop's first parallel dimension to the part that `part` counts.
+  static void KeepOnePart(Op& op, const LoopDim& part, Cloner& cloner) {
+    std::vector<LoopDim> dims = LoopView(op).dims();
+    LoopDim& dim = *std::find_if(dims.begin(), dims.end(),
+                                 std::mem_fn(&LoopDim::is_parallel));
+    const Index span =
+        Max(CeilDiv(dim.upper() - dim.lower(), dim.step * kRuntimeLoopParts),
+            0) *
+        dim.step;
+    const Index lower = dim.lower() + part.variable * span;
+    const std::string name = dim.name();
+    dim.variable = Index::Variable(cloner.builder().function().NewName(name),
+                                   lower, Min(lower + span, dim.upper()));
+    cloner.substitution()[name] = dim.variable;
+    const Attributes narrowed = LoopAttributes(op.opcode(), dims);
+    op.SetAttribute("variables", narrowed.GetIndexes("variables"));
+  }
+
+  static absl::Status Wrap(Op& op, std::vector<Op*> bindings) {
+    Builder b(op);
+    std::vector<Op*> roots = bindings;
+    roots.push_back(&op);
+    const std::vector<std::pair<Value, Value>> captures = Captures(roots, b);
+    std::vector<Value> results;
+    for (const Value result : op.results())
+      results.push_back(b.Alloc(result.type(), {{"uninitialized", true}}));
+
+    Cloner cloner(b);
+    const auto bring_in = [&] {
+      for (const auto& [value, buffer] : captures) {
+        cloner.Map(
+            value,
+            buffer ? b.Load(buffer, {})
+                   : b.Constant(value.op()->attributes().GetTensor("value")));
+      }
+      for (Op* binding : bindings) cloner.Clone(*binding);
+    };
+    const std::vector<LoopDim> dims =
+        op.Has(kLoop) ? LoopView(op).dims() : std::vector<LoopDim>();
+    std::vector<LoopDim> parts;
+    if (!bindings.empty() && std::any_of(dims.begin(), dims.end(),
+                                         std::mem_fn(&LoopDim::is_parallel))) {
+      parts = {b.Dim(Iterator::kParallel, "part", 0, kRuntimeLoopParts)};
+      KeepOnePart(op, parts[0], cloner);
+    }
+    if (op.Has(kLoop) && results.empty() && bindings.empty()) {
+      // Already a kernel; only the scalars that it captures must move in.
+      b.SetInsertionPoint(op.region(), op.region().front());
+      bring_in();
+      op.region().Walk([&](Op& inner) {
+        for (int i = 0; i < inner.num_operands() && b.ok(); ++i)
+          inner.SetOperand(i, cloner(inner.operand(i)));
+      });
+      return b.status();
+    }
+    b.Loop({parts}, [&](auto) {
+      bring_in();
+      cloner.Clone(op);
+      for (int i = 0; i < op.num_results(); ++i)
+        b.Store(cloner(op.result(i)), results[i], {});
+      return std::vector<Value>();
+    });
+    for (Value& result : results)
+      result = b.Make({Opcode::kToTensor, {result}});
+    if (b.ok()) Replace(op, results);
+    return b.status();
+  }
+
+  std::map<std::string, Op*> bindings_;
+};
+
+}  // namespace
+
+absl::Status BufferizeLoops(Module& module, const Target& /*target*/) {
+  for (const auto& function : module.functions()) {
+    absl::Status status;
+    std::vector<Op*> ops;
+    function->body().Walk([&](Op& op) {
+      absl::Status fault = CheckKernelOp(op);
+      fault.Update(CheckAccumulators(op));
+      if (!fault.ok())
+        status.Update(
+            op.location().Annotate(WithContext(fault, op.info().name)));
+      ops.push_back(&op);
+    });
+    GRAFT_RETURN_IF_ERROR(status);
+    // Inner ops come first, since rewriting a loop copies its body.
+    std::reverse(ops.begin(), ops.end());
+    for (Op* op : ops) {
+      if (op->Is(Opcode::kLoop)) {
+        GRAFT_RETURN_IF_ERROR(MoveOntoBuffers(*op));
+      } else if (op->Is(Opcode::kAlloc) &&
+                 !op->attributes().GetBool("uninitialized")) {
+        GRAFT_RETURN_IF_ERROR(ZeroExplicitly(*op));
+      } else if (op->Is(Opcode::kToBuffer) && op->parent() != nullptr) {
+        op->MoveBefore(TopLevelAncestor(*op));
+      }
+    }
+    GRAFT_RETURN_IF_ERROR(AddBoundsChecks(*function));
+    GRAFT_RETURN_IF_ERROR(KernelWrapper().Run(function->body()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft

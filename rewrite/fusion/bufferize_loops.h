@@ -1,0 +1,19 @@
+// The bufferize-loops pass.
+
+#ifndef GRAFT_REWRITE_FUSION_BUFFERIZE_LOOPS_H_
+#define GRAFT_REWRITE_FUSION_BUFFERIZE_LOOPS_H_
+
+#include "absl/status/status.h"
+#include "graft/ir/module.h"
+#include "graft/rewrite/target.h"
+
+namespace graft {
+
+// Turns hand-written loops and accesses into kernels like those that fusion
+// makes: top-level loops with no results, checked accesses and scalar bodies,
+// which take only buffers from outside.
+absl::Status BufferizeLoops(Module& module, const Target& target);
+
+}  // namespace graft
+
+#endif  // GRAFT_REWRITE_FUSION_BUFFERIZE_LOOPS_H_

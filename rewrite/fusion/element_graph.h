@@ -1,0 +1,65 @@
+// Follows indices through ops: from an element of a result to the elements of
+// the operands that it is made from.
+
+#ifndef GRAFT_REWRITE_FUSION_ELEMENT_GRAPH_H_
+#define GRAFT_REWRITE_FUSION_ELEMENT_GRAPH_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "graft/rewrite/fusion/fusion_plan.h"
+
+namespace graft {
+
+namespace fusion {
+
+// Dimensions up to this size, in all, become straight-line code.
+inline constexpr int64_t kMaxUnrolledExtent = 8;
+
+// The number of elements that one result of the reduce op combines, if they are
+// few enough to unroll.
+std::optional<int64_t> UnrolledExtent(const Op& reduce);
+
+class ElementGraph {
+ public:
+  ElementGraph(Function& function, Plan& plan)
+      : function_(function), plan_(plan) {}
+
+  // Adds a level with a new variable for each extent.
+  Scope* NewScope(Scope* parent, absl::Span<const Index> extents,
+                  absl::string_view stem);
+  // Finds or adds the element.
+  Use Demand(Kernel& kernel, Value value, std::vector<Index> at,
+             std::vector<Index> guards = {});
+  // All the elements of the op's results that kernels have asked for.
+  const std::vector<Element*>& DemandsOn(const Op& op) {
+    return demands_[op.result()];
+  }
+  // Makes the element computed, which demands its operands' elements. Only
+  // reductions of one `stage` may share a loop.
+  void Expand(Element& element, int stage);
+
+ private:
+  void ExpandConcatenate(Element& element);
+  void ExpandPad(Element& element);
+  void ExpandReduce(Element& element, int stage);
+  // Adds an operand that gives the value where `conditions` hold. Returns true
+  // if they always do.
+  bool AddChoice(Element& element, Value value, std::vector<Index> at,
+                 std::vector<Index> conditions);
+
+  Function& function_;
+  Plan& plan_;
+  absl::flat_hash_map<std::string, Scope*> scope_of_variable_;
+  absl::flat_hash_map<Value, std::vector<Element*>> demands_;
+  using Key =
+      std::tuple<Value, const Kernel*, std::vector<Index>, std::vector<Index>>;
+  absl::flat_hash_map<Key, Element*> elements_;
+};
+
+}  // namespace fusion
+
+}  // namespace graft
+
+#endif  // GRAFT_REWRITE_FUSION_ELEMENT_GRAPH_H_

@@ -1,0 +1,146 @@
+#include "graft/rewrite/plan_buffers.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "graft/ir/builder.h"
+#include "graft/ir/status.h"
+
+namespace graft {
+namespace {
+
+// Looking further back would make planning quadratic.
+constexpr size_t kMaxCandidates = 32;
+
+// Steps count kernels and library calls in program order, through all variants.
+struct Life {
+  Op* alloc;
+  int first_step = -1;
+  int last_step = -1;
+};
+
+struct Slot {
+  Index bytes;
+  std::vector<Op*> tenants = {};
+};
+
+class LifeFinder {
+ public:
+  // In the order of their first steps.
+  std::vector<Life> Run(const Block& body) && {
+    Visit(body);
+    return std::move(lives_);
+  }
+
+ private:
+  void Visit(const Block& block) {
+    for (Op& op : block) {
+      if (op.Is(Opcode::kAlloc) && op.attributes().GetBool("uninitialized")) {
+        scratch_.insert(op.result());
+      } else if (op.Is(Opcode::kWhen)) {
+        for (int i = 0; i < op.num_regions(); ++i) Visit(op.region(i));
+      } else if (!op.Is(Opcode::kView)) {
+        op.Walk([&](Op& inner) { Touch(inner); });
+        ++step_;
+      }
+    }
+  }
+
+  void Touch(const Op& op) {
+    for (const Value operand : op.operands()) {
+      const Value root = RootBuffer(operand);
+      if (!scratch_.contains(root)) continue;
+      const auto [entry, is_new] = positions_.try_emplace(root, lives_.size());
+      if (is_new) lives_.push_back({root.op(), step_});
+      lives_[entry->second].last_step = step_;
+      // It leaves the function, in the caller's memory.
+      if (op.Is(Opcode::kToTensor)) lives_[entry->second].alloc = nullptr;
+    }
+  }
+
+  absl::flat_hash_set<Value> scratch_;
+  absl::flat_hash_map<Value, size_t> positions_;
+  std::vector<Life> lives_;
+  int step_ = 0;
+};
+
+// The smallest free slot that is sure to be large enough, or else the largest
+// that is sure to be too small. A slot of unrelated size would only complicate
+// the sizes.
+std::vector<int>::iterator BestFit(std::vector<int>& free,
+                                   const std::vector<Slot>& slots,
+                                   const Index& bytes) {
+  auto fitting = free.end();
+  auto growing = free.end();
+  for (auto it =
+           free.end() - static_cast<int>(std::min(free.size(), kMaxCandidates));
+       it != free.end(); ++it) {
+    const Index& size = slots[*it].bytes;
+    if (ProveAtMost(bytes, size)) {
+      if (fitting == free.end() || ProveAtMost(size, slots[*fitting].bytes))
+        fitting = it;
+    } else if (ProveAtMost(size, bytes) &&
+               (growing == free.end() ||
+                ProveAtMost(slots[*growing].bytes, size))) {
+      growing = it;
+    }
+  }
+  return fitting != free.end() ? fitting : growing;
+}
+
+std::vector<Slot> AssignSlots(absl::Span<const Life> lives) {
+  std::vector<Slot> slots;
+  std::vector<int> free;
+  std::multimap<int, int> busy;  // Slots by their tenant's last step.
+  for (const Life& life : lives) {
+    // A variant's scratch stays in it, so that other sizes don't pay for it.
+    if (life.alloc == nullptr || life.alloc->parent() != nullptr) continue;
+    for (; !busy.empty() && busy.begin()->first < life.first_step;
+         busy.erase(busy.begin()))
+      free.push_back(busy.begin()->second);
+    const Index bytes = life.alloc->result().type().Bytes();
+    int slot = static_cast<int>(slots.size());
+    if (const auto best = BestFit(free, slots, bytes); best != free.end()) {
+      slot = *best;
+      free.erase(best);
+      slots[slot].bytes = Max(slots[slot].bytes, bytes);
+    } else {
+      slots.push_back({bytes});
+    }
+    slots[slot].tenants.push_back(life.alloc);
+    busy.emplace(life.last_step, slot);
+  }
+  return slots;
+}
+
+absl::Status Share(const Slot& slot, Function& function) {
+  if (slot.tenants.size() == 1) return absl::OkStatus();
+  Builder b(*function.body().front());
+  const Value memory = b.Alloc(Type::Ranked(ElementType::kU8, {slot.bytes}),
+                               {{"uninitialized", true}});
+  for (Op* tenant : slot.tenants) {
+    b.SetInsertionPoint(function.body(), tenant);
+    const Value view =
+        b.Make({Opcode::kView, {memory}, {}, {tenant->result().type()}});
+    GRAFT_RETURN_IF_ERROR(b.status());
+    view.set_name(tenant->result().name());
+    tenant->result().ReplaceAllUsesWith(view);
+    tenant->Erase();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status PlanBuffers(Module& module, const Target& /*target*/) {
+  for (const auto& function : module.functions()) {
+    for (const Slot& slot : AssignSlots(LifeFinder().Run(function->body())))
+      GRAFT_RETURN_IF_ERROR(Share(slot, *function));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft

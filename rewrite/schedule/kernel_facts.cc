@@ -1,0 +1,299 @@
+#include "graft/rewrite/schedule/kernel_facts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "graft/ir/inference.h"
+#include "graft/ir/loop.h"
+
+namespace graft {
+namespace {
+
+constexpr int kCostlyCycles = 8;
+constexpr int64_t kTypicalSize = 1000;
+// Half of the range, since the last step of a split loop may overshoot.
+constexpr int64_t kLargestNarrowIndex = int64_t{1} << 30;
+
+bool IsAccess(const Op& op) {
+  return op.Is(Opcode::kLoad) || op.Is(Opcode::kStore);
+}
+
+// A size that the magnitude of the index never exceeds. The same goes for each
+// operand within it, and those sizes are added to `parts`.
+std::optional<Index> Magnitude(const Index& index, std::vector<Index>& parts) {
+  const auto absolute = [](const Index& constant) {
+    return Max(constant, -constant);
+  };
+  Index sum = absolute(index.constant());
+  for (const Term& term : index.terms()) {
+    Index product = absolute(term.coefficient);
+    for (const AtomPtr& atom : term.factors) {
+      if (atom->kind == Atom::kSymbol) {
+        product = product * Index::Of(atom);
+        parts.push_back(Index::Of(atom));
+        continue;
+      }
+      const std::optional<Index> a = Magnitude(atom->a, parts);
+      const std::optional<Index> b = Magnitude(atom->b, parts);
+      if (!a || !b || atom->kind == Atom::kRuntime) return std::nullopt;
+      parts.insert(parts.end(), {*a, *b});
+      if (atom->kind == Atom::kFloorDiv) {
+        product = product * (atom->b.is_constant() ? CeilDiv(*a, atom->b) : *a);
+      } else {
+        product = product * (atom->kind == Atom::kMod ? *b : Max(*a, *b));
+      }
+    }
+    sum = sum + product;
+  }
+  return sum;
+}
+
+std::vector<Index> NarrowConditions(const Op& kernel) {
+  absl::flat_hash_set<Index> seen;
+  std::vector<Index> sizes;
+  bool is_bounded = true;
+  const auto note = [&](const Index& index) {
+    if (!seen.insert(index).second) return;
+    const std::optional<Index> magnitude = Magnitude(index, sizes);
+    is_bounded &= magnitude.has_value() && !magnitude->Overflowed();
+    if (is_bounded) sizes.push_back(*magnitude);
+  };
+  const auto visit = [&](const Op& op) {
+    op.attributes().ForEachIndex(note);
+    if (!op.Has(kLoop)) return;
+    Index iterations = 1;
+    for (const LoopDim& dim : LoopView(op).dims())
+      iterations = iterations * dim.upper();
+    note(iterations);
+  };
+  visit(kernel);
+  kernel.region().Walk(visit);
+  if (!is_bounded) return {-1};
+
+  std::vector<Index> conditions;
+  seen.clear();
+  for (const Index& size : sizes) {
+    const Index condition = kLargestNarrowIndex - size;
+    const auto implies_it = [&](const Index& other) {
+      return ProveAtMost(other, condition);
+    };
+    if (!seen.insert(size).second || ProveNonNegative(condition) ||
+        std::any_of(conditions.begin(), conditions.end(), implies_it)) {
+      continue;
+    }
+    std::erase_if(conditions, [&](const Index& other) {
+      return ProveAtMost(condition, other);
+    });
+    conditions.push_back(condition);
+  }
+  return conditions;
+}
+
+// True if no iteration sees or overwrites what another stores.
+bool StoresAreIndependent(const LoopFacts& loop) {
+  const std::vector<AccessFacts> accesses = loop.AllAccesses();
+  for (const AccessFacts& store : accesses) {
+    if (!store.is_store) continue;
+    const auto touches_it = [&](const AccessFacts& other) {
+      return RootBuffer(other.buffer) == RootBuffer(store.buffer);
+    };
+    const std::optional<Index> stride =
+        store.offset.StrideOf(loop.dims[0].name);
+    if (loop.dims.size() > 1 || !loop.inner.empty() || !stride ||
+        !stride->is_constant() || *stride == 0 ||
+        std::count_if(accesses.begin(), accesses.end(), touches_it) > 1) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Iterations can share a body only if they take the same path through it.
+bool CanInterleave(const Op& loop, const std::string& name) {
+  bool can = true;
+  loop.region().Walk([&](Op& op) {
+    if (op.Has(kAllocates) || op.Is(Opcode::kBindIndex)) can = false;
+    if (op.Is(Opcode::kWhen))
+      op.attributes().ForEachIndex(
+          [&](const Index& condition) { can &= !condition.Uses(name); });
+    for (const Index& variable : DeclaredVariables(op))
+      can &= !variable.AsAtom()->b.Uses(name);
+    for (const Value result : op.results())
+      can &= result.element() != ElementType::kI128;
+  });
+  return can;
+}
+
+LoopFacts LoopFactsOf(const Op& op);
+
+void AddBlock(const Block& block, LoopFacts& facts) {
+  for (const Op& op : block) {
+    if (op.Has(kLoop)) {
+      facts.inner.push_back(LoopFactsOf(op));
+    } else if (IsAccess(op)) {
+      facts.accesses.push_back({op.operands().back(),
+                                op.attributes().GetIndexes("at")[0],
+                                op.Is(Opcode::kStore)});
+      ++facts.ops;
+    } else if (op.num_operands() > 0 && op.Has(kElementwise)) {
+      facts.cycles += op.Has(kCostly) ? kCostlyCycles : 1;
+      ++facts.ops;
+    }
+    for (int i = 0; !op.Has(kLoop) && i < op.num_regions(); ++i)
+      AddBlock(op.region(i), facts);
+  }
+}
+
+LoopFacts LoopFactsOf(const Op& op) {
+  const LoopView loop(op);
+  const std::vector<LoopDim> dims = loop.dims();
+  LoopFacts facts;
+  facts.accumulators = op.num_results();
+  for (const LoopDim& dim : dims)
+    facts.dims.push_back({dim.name(), dim.upper()});
+  AddBlock(loop.body(), facts);
+  if (loop.combiner() != nullptr) AddBlock(*loop.combiner(), facts);
+  facts.is_reorderable =
+      dims.empty() || dims[0].is_parallel() ||
+      (loop.combiner() != nullptr && StoresAreIndependent(facts));
+  const std::vector<Value> results = op.results();
+  const bool carries_i128 =
+      std::any_of(results.begin(), results.end(),
+                  [](Value v) { return v.element() == ElementType::kI128; });
+  if (carries_i128) facts.is_reorderable = false;
+  for (DimFacts& dim : facts.dims)
+    dim.can_interleave = facts.is_reorderable && CanInterleave(op, dim.name);
+  return facts;
+}
+
+bool IsShared(Value buffer) {
+  const Op* alloc = RootBuffer(buffer).DefinedBy(Opcode::kAlloc);
+  return alloc != nullptr && alloc->attributes().GetString("space") == "shared";
+}
+
+bool CanShareRows(const Op& kernel) {
+  bool can = true;
+  for (const Op& op : kernel.region()) {
+    if (op.Is(Opcode::kWhen) || (op.Has(kAllocates) && !IsShared(op.result())))
+      can = false;
+  }
+  // For each buffer that outlives an iteration, the block that stores to it.
+  absl::flat_hash_map<Value, const Block*> writers;
+  absl::flat_hash_set<Value> loaded;
+  kernel.region().Walk([&](Op& op) {
+    if (!IsAccess(op) || IsShared(op.operands().back())) return;
+    const Value root = RootBuffer(op.operands().back());
+    if (root.block()->parent() != nullptr && root.block()->parent()->Has(kLoop))
+      return;
+    if (op.Is(Opcode::kLoad)) {
+      loaded.insert(root);
+    } else {
+      can &= writers.try_emplace(root, op.block()).first->second == op.block();
+    }
+  });
+  for (const auto& [root, block] : writers) can &= !loaded.contains(root);
+  return can;
+}
+
+// Values that are the same in all lanes stay scalars, whatever their type.
+int WidestVaryingBytes(const Op& kernel) {
+  absl::flat_hash_set<Value> varying;
+  int widest = 1;
+  kernel.region().Walk([&](Op& op) {
+    bool varies = op.Has(kLoop);
+    op.attributes().ForEachIndex(
+        [&](const Index& index) { varies |= !index.IsSize(); });
+    for (const Value operand : op.operands())
+      varies |= varying.contains(operand) || operand.op() == nullptr;
+    if (!varies) return;
+    if (op.Is(Opcode::kStore))
+      widest = std::max(widest, ByteWidth(op.operand(0).element()));
+    for (const Value result : op.results()) {
+      if (result.type().is_buffer) continue;
+      varying.insert(result);
+      widest = std::max(widest, ByteWidth(result.element()));
+    }
+  });
+  return widest;
+}
+
+Index SizeOrGuess(const Index& extent) {
+  return extent.IsSize() ? extent : Guess(extent);
+}
+
+}  // namespace
+
+int64_t Guess(const Index& size) {
+  return std::max<int64_t>(ConstantUpperBound(size).value_or(kTypicalSize), 1);
+}
+
+Index LoopFacts::Iterations() const {
+  Index iterations = 1;
+  for (const DimFacts& dim : dims) iterations = iterations * dim.extent;
+  return iterations;
+}
+
+Index LoopFacts::CyclesPerIteration() const {
+  Index total = 1 + cycles + std::ssize(accesses);
+  for (const LoopFacts& loop : inner) total = total + loop.Cycles();
+  return total;
+}
+
+Index LoopFacts::Cycles() const {
+  return SizeOrGuess(Iterations()) * CyclesPerIteration();
+}
+
+std::vector<AccessFacts> LoopFacts::AllAccesses() const {
+  std::vector<AccessFacts> all = accesses;
+  for (const LoopFacts& loop : inner) {
+    for (AccessFacts& access : loop.AllAccesses())
+      all.push_back(std::move(access));
+  }
+  return all;
+}
+
+int LoopFacts::AllOps() const {
+  int total = ops;
+  for (const LoopFacts& loop : inner) total += loop.AllOps();
+  return total;
+}
+
+Index KernelFacts::LongestRow() const {
+  Index longest;
+  for (const LoopFacts& loop : root.inner) {
+    const Index iterations = loop.Iterations();
+    // A length that only the device knows is taken to be long.
+    longest =
+        Max(longest,
+            iterations.IsSize()
+                ? iterations
+                : ConstantUpperBound(iterations).value_or(int64_t{1} << 40));
+  }
+  return longest;
+}
+
+Index KernelFacts::StoredBytes() const {
+  absl::flat_hash_set<Value> seen;
+  Index bytes;
+  for (const AccessFacts& access : root.AllAccesses()) {
+    if (access.is_store && seen.insert(access.buffer).second)
+      bytes = bytes + access.buffer.type().Bytes();
+  }
+  return bytes;
+}
+
+KernelFacts FactsOf(const Op& kernel) {
+  KernelFacts facts = {LoopFactsOf(kernel), WidestVaryingBytes(kernel),
+                       CanShareRows(kernel)};
+  facts.can_cut = facts.can_share_rows && !facts.root.inner.empty();
+  for (const LoopFacts& loop : facts.root.inner)
+    facts.can_cut &= loop.is_reorderable && loop.Iterations().IsSize();
+  for (const Op& op : kernel.region())
+    facts.can_cut &= !op.Is(Opcode::kBindIndex) && !op.Has(kAllocates);
+  facts.narrow_if = NarrowConditions(kernel);
+  return facts;
+}
+
+}  // namespace graft

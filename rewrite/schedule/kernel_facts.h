@@ -1,0 +1,73 @@
+// What a backend looks at to choose a kernel's schedules.
+
+#ifndef GRAFT_REWRITE_SCHEDULE_KERNEL_FACTS_H_
+#define GRAFT_REWRITE_SCHEDULE_KERNEL_FACTS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graft/ir/op.h"
+
+namespace graft {
+
+struct AccessFacts {
+  Value buffer;
+  Index offset;
+  bool is_store;
+};
+
+struct DimFacts {
+  std::string name;
+  Index extent;
+  // Its iterations can run side by side in one body, as lanes or as copies.
+  bool can_interleave = false;
+};
+
+struct LoopFacts {
+  Index Iterations() const;
+  // An estimate of the scalar cycles of the whole loop, and of one iteration.
+  Index Cycles() const;
+  Index CyclesPerIteration() const;
+  // Those of the body and of all the loops in it.
+  std::vector<AccessFacts> AllAccesses() const;
+  int AllOps() const;
+
+  std::vector<DimFacts> dims;
+  // Its iterations may run in any order, and so on different threads.
+  bool is_reorderable = false;
+  int accumulators = 0;
+  // Of the body itself, without its inner loops.
+  int ops = 0;
+  int cycles = 0;
+  std::vector<AccessFacts> accesses;
+  std::vector<LoopFacts> inner;
+};
+
+struct KernelFacts {
+  // The iterations of the longest loop in the body; 0 if there is none.
+  Index LongestRow() const;
+  Index StoredBytes() const;
+
+  LoopFacts root;
+  int widest_bytes = 1;  // Of the values that would be vectors.
+  // Threads may share the loops in the body with no barrier but for shared
+  // memory: none of them depends on what another iteration or loop stores.
+  bool can_share_rows = false;
+  bool can_cut = false;
+  // It came from a cut or a tiling, and gets one variant with neither.
+  bool is_part = false;
+  // If all of these are at least 0, 32 bits hold every index.
+  std::vector<Index> narrow_if;
+};
+
+// For a kernel in normal form.
+KernelFacts FactsOf(const Op& kernel);
+
+// A typical value for a size, where only a choice of schedule depends on it.
+int64_t Guess(const Index& size);
+
+}  // namespace graft
+
+#endif  // GRAFT_REWRITE_SCHEDULE_KERNEL_FACTS_H_

@@ -1,0 +1,283 @@
+#include "graft/rewrite/schedule/normal_form.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "graft/ir/cloner.h"
+#include "graft/ir/inference.h"
+#include "graft/rewrite/engine/dead_code.h"
+
+namespace graft {
+namespace {
+
+using Values = std::vector<Value>;
+
+// Copies `loop` with other dimensions and no buffer operands.
+void CloneWithDims(Op& op, std::vector<LoopDim> dims, Cloner& cloner,
+                   absl::FunctionRef<Values()> body) {
+  const LoopView loop(op);
+  LoopSpec spec = {.dims = std::move(dims),
+                   .initial_values = cloner(loop.initial_values())};
+  if (const Block* combiner = loop.combiner()) {
+    spec.combiner = [&cloner, combiner](absl::Span<const Value> pairs) {
+      return cloner.Inline(*combiner, pairs);
+    };
+  }
+  cloner.Map(op.results(),
+             cloner.builder().Loop(spec, [&](absl::Span<const Value> carried) {
+               cloner.Map(absl::MakeConstSpan(loop.body().arguments())
+                              .subspan(loop.buffers().size()),
+                          carried);
+               return body();
+             }));
+}
+
+// The first step: plain ranges, one kind of dimension to a loop, flat buffers.
+class Regularizer {
+ public:
+  Regularizer(Builder& b, const Substitution& substitution, Op& kernel)
+      : b_(b),
+        cloner_(b, substitution),
+        kernel_(kernel),
+        outer_block_(b.block()),
+        outer_next_(b.next()) {
+    cloner_.set_hook([this](Op& op) { return Visit(op); });
+  }
+
+  void Run() { cloner_.Clone(kernel_); }
+
+ private:
+  bool Visit(Op& op) {
+    if (op.Has(kLoop)) {
+      VisitLoop(op);
+    } else if (op.Is(Opcode::kLoad) || op.Is(Opcode::kStore)) {
+      VisitAccess(op);
+    }
+    // Accesses go straight to the buffer behind a view.
+    return op.Has(kLoop) || op.Is(Opcode::kLoad) || op.Is(Opcode::kStore) ||
+           op.Is(Opcode::kView);
+  }
+
+  void VisitLoop(Op& op) {
+    const LoopView loop(op);
+    std::vector<LoopDim> parallel;
+    std::vector<LoopDim> reductions;
+    for (const LoopDim& dim : loop.dims()) {
+      const Index lower = cloner_(dim.lower());
+      const Index step = cloner_(dim.step);
+      const Index trips = Max(CeilDiv(cloner_(dim.upper()) - lower, step), 0);
+      const Index variable =
+          trips == 1 ? 0 : Index::Variable(dim.name(), 0, trips);
+      cloner_.substitution()[dim.name()] = lower + variable * step;
+      if (trips != 1)
+        (dim.is_parallel() ? parallel : reductions)
+            .push_back({variable, dim.iterator});
+    }
+    const auto body = [&] { return cloner_.Inline(loop.body()); };
+    const auto reduce = [&] {
+      if (reductions.empty() && op.num_results() == 0) return body();
+      if (reductions.empty())
+        reductions = {b_.Dim(Iterator::kReduction, "k", 0, 1)};
+      CloneWithDims(op, reductions, cloner_, body);
+      return Values();
+    };
+    if (parallel.empty() && &op != &kernel_) {
+      reduce();
+    } else {
+      b_.Loop({parallel}, [&](auto) { return reduce(); });
+    }
+    for (const LoopDim& dim : loop.dims())
+      cloner_.substitution().erase(dim.name());
+  }
+
+  void VisitAccess(Op& op) {
+    const Value buffer = op.operands().back();
+    const Type type = cloner_(buffer.type());
+    OpSpec spec = {op.opcode(), cloner_(op.operands()),
+                   op.attributes().Substitute(cloner_.substitution())};
+    spec.operands.back() = Flat(cloner_(RootBuffer(buffer)), buffer.type());
+    spec.attributes.Set(
+        "at",
+        std::vector{Linearize(spec.attributes.GetIndexes("at"), type.dims())});
+    std::vector<Index> where = spec.attributes.GetIndexes("where");
+    std::erase_if(where, ProveNonNegative);
+    spec.attributes.Set("where", std::move(where));
+    const Value loaded = b_.Make(std::move(spec));
+    if (op.num_results() > 0) cloner_.Map(op.result(), loaded);
+  }
+
+  Value Flat(Value root, const Type& type) {
+    const Type flat =
+        Type::Ranked(type.element, {type.shape.NumElements()}).AsBuffer();
+    if (!root || root.type() == flat) return root;
+    Value& view = views_[{root, flat.ToString()}];
+    if (view) return view;
+    Builder b(b_.function());
+    if (root.block() == &b_.function().body()) {
+      b.SetInsertionPoint(outer_block_, outer_next_);
+    } else {
+      b.SetInsertionPoint(*root.block(), root.op()->next());
+    }
+    view = b.Make({Opcode::kView, {root}, {}, {flat}});
+    b_.Fail(b.status());
+    return view;
+  }
+
+  Builder& b_;
+  Cloner cloner_;
+  Op& kernel_;
+  Block& outer_block_;
+  Op* outer_next_;
+  absl::flat_hash_map<std::pair<Value, std::string>, Value> views_;
+};
+
+// The parallel loop that ends the body, if what comes before it can be repeated
+// in each of its iterations.
+Op* PerfectlyNested(const Op& op, absl::Span<const LoopDim> outer) {
+  const Block& body = op.region();
+  Op* inner = body.back()->previous();
+  if (inner == nullptr || !inner->Is(Opcode::kLoop)) return nullptr;
+  for (const Op* before = inner->previous(); before != nullptr;
+       before = before->previous()) {
+    if (before->num_regions() > 0 || before->Has(kHasEffects | kAllocates))
+      return nullptr;
+    if (before->Is(Opcode::kLoad)) {
+      bool is_written = false;
+      inner->Walk([&](Op& nested) {
+        for (const Value buffer : WrittenBuffers(nested))
+          is_written |= RootBuffer(buffer) == RootBuffer(before->operand(0));
+      });
+      if (is_written) return nullptr;
+    }
+  }
+  for (const LoopDim& dim : LoopView(*inner).dims()) {
+    const auto bounds_it = [&](const LoopDim& other) {
+      return dim.upper().Uses(other.name());
+    };
+    if (!dim.is_parallel() ||
+        std::any_of(outer.begin(), outer.end(), bounds_it))
+      return nullptr;
+  }
+  return inner;
+}
+
+// True if the indices only ever see outer * (inner's size) + inner.
+bool CanCollapse(absl::Span<const Index> indices, const LoopDim& outer,
+                 const LoopDim& inner) {
+  return std::all_of(indices.begin(), indices.end(), [&](const Index& index) {
+    const std::optional<Index> outer_stride = index.StrideOf(outer.name());
+    const std::optional<Index> inner_stride = index.StrideOf(inner.name());
+    return outer_stride && inner_stride && inner_stride->IsSize() &&
+           *outer_stride == *inner_stride * inner.upper();
+  });
+}
+
+// The second step: as few loops and dimensions as possible.
+class Merger {
+ public:
+  Merger(Builder& b, bool flattens) : cloner_(b), flattens_(flattens) {
+    cloner_.set_hook([this](Op& op) { return Visit(op); });
+  }
+
+  void Run(Op& kernel) { cloner_.Clone(kernel); }
+
+ private:
+  bool Visit(Op& op) {
+    if (op.Is(Opcode::kLoad) || op.Is(Opcode::kStore)) return Recombine(op);
+    if (!op.Is(Opcode::kLoop)) return false;
+    if (absorbed_.erase(&op) > 0) {
+      cloner_.Inline(op.region());
+      return true;
+    }
+    std::vector<LoopDim> dims = LoopView(op).dims();
+    if (!flattens_ && op.num_results() == 0 &&
+        (dims.empty() || dims[0].is_parallel())) {
+      for (const Op* outer = &op; Op* inner = PerfectlyNested(*outer, dims);
+           outer = inner) {
+        for (const LoopDim& dim : LoopView(*inner).dims()) dims.push_back(dim);
+        absorbed_.insert(inner);
+      }
+    }
+    const std::vector<LoopDim> merged =
+        flattens_ ? Flatten(dims) : Collapse(op, dims);
+    CloneWithDims(op, merged, cloner_,
+                  [&] { return cloner_.Inline(op.region()); });
+    for (const LoopDim& dim : dims) cloner_.substitution().erase(dim.name());
+    return true;
+  }
+
+  // Flattening splits offsets into quotients and remainders, which often
+  // rejoin.
+  bool Recombine(Op& op) {
+    if (!flattens_) return false;
+    Attributes attributes = op.attributes().Substitute(cloner_.substitution());
+    attributes.Set("at", std::vector{Linearize(attributes.GetIndexes("at"),
+                                               op.operands().back().dims())});
+    const Value loaded = cloner_.builder().Make(
+        {op.opcode(), cloner_(op.operands()), std::move(attributes)});
+    if (op.num_results() > 0) cloner_.Map(op.result(), loaded);
+    return true;
+  }
+
+  std::vector<LoopDim> Collapse(Op& op, absl::Span<const LoopDim> dims) {
+    std::vector<Index> indices;
+    op.region().Walk([&](Op& inner) {
+      if (!inner.Has(kLoop))
+        inner.attributes().ForEachIndex(
+            [&](const Index& index) { indices.push_back(index); });
+      for (const Index& variable : DeclaredVariables(inner))
+        indices.push_back(variable.AsAtom()->b);
+    });
+    std::vector<LoopDim> merged;
+    Index extent = 1;
+    for (size_t d = 0; d < dims.size(); ++d) {
+      extent = extent * cloner_(dims[d].upper());
+      Index variable = 0;
+      if (d + 1 == dims.size() || !CanCollapse(indices, dims[d], dims[d + 1])) {
+        variable = Index::Variable(dims[d].name(), 0, std::exchange(extent, 1));
+        merged.push_back({variable, dims[d].iterator});
+      }
+      cloner_.substitution()[dims[d].name()] = variable;
+    }
+    return merged;
+  }
+
+  std::vector<LoopDim> Flatten(absl::Span<const LoopDim> dims) {
+    if (dims.empty()) return {};
+    std::vector<Index> extents;
+    for (const LoopDim& dim : dims) extents.push_back(cloner_(dim.upper()));
+    const Index variable =
+        Index::Variable(dims.back().name(), 0, Product(extents));
+    const std::vector<Index> at = Delinearize(variable, extents);
+    for (size_t d = 0; d < dims.size(); ++d)
+      cloner_.substitution()[dims[d].name()] = at[d];
+    return {{variable, dims[0].iterator}};
+  }
+
+  Cloner cloner_;
+  bool flattens_;
+  std::set<const Op*> absorbed_;  // Loops whose dimensions an outer one took.
+};
+
+}  // namespace
+
+Op* Normalize(Op& kernel, const Substitution& substitution, Builder& builder) {
+  Regularizer(builder, substitution, kernel).Run();
+  Op* regular = builder.previous();
+  if (regular == nullptr) return nullptr;
+  RemoveDeadCode(regular->region());
+  Merger(builder, /*flattens=*/false).Run(*regular);
+  regular->Erase();
+  return builder.previous();
+}
+
+Op* FlattenLoops(Op& kernel, Builder& builder) {
+  Merger(builder, /*flattens=*/true).Run(kernel);
+  return builder.previous();
+}
+
+}  // namespace graft

@@ -1,0 +1,32 @@
+#include "graft/rewrite/schedule/schedule.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace graft {
+
+std::string Schedule::ToString() const {
+  std::vector<std::string> parts;
+  if (flatten) parts.emplace_back("flatten");
+  for (const auto& [name, split] : splits) {
+    std::vector<std::string> factors;
+    const auto add = [&](const char* part, const Index& size) {
+      if (size != 1)
+        factors.push_back(absl::StrCat(part, " ", size.ToString()));
+    };
+    add("serial", split.serial);
+    add("unroll", split.copies);
+    add("groups", split.groups);
+    add("threads", split.threads);
+    add("lanes", split.lanes);
+    if (!factors.empty())
+      parts.push_back(absl::StrCat(name, ": ", absl::StrJoin(factors, ", ")));
+  }
+  if (staging.longest_row > 0) {
+    parts.push_back(absl::StrCat("stage rows of up to ", staging.longest_row,
+                                 staging.in_registers ? " in registers" : ""));
+  }
+  return parts.empty() ? "serial" : absl::StrJoin(parts, "; ");
+}
+
+}  // namespace graft
