@@ -4,6 +4,8 @@
 #include "graft/ir/spelling.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verifier.h"
+#include "graft/rewrite/fusion/bufferize_loops.h"
+#include "graft/rewrite/fusion/fuse.h"
 #include "graft/rewrite/lowerings/expand_composites.h"
 #include "graft/rewrite/lowerings/flatten_unranked.h"
 #include "graft/rewrite/lowerings/inline.h"
@@ -14,7 +16,9 @@
 #include "graft/rewrite/lowerings/unify_sizes.h"
 #include "graft/rewrite/lowerings/widen_halves.h"
 #include "graft/rewrite/pass.h"
+#include "graft/rewrite/plan_buffers.h"
 #include "graft/rewrite/rules/simplify.h"
+#include "graft/rewrite/schedule/schedule_kernels.h"
 
 namespace graft {
 
@@ -26,20 +30,14 @@ Pipeline DefaultPipeline() {
       {"expand-composites", ExpandComposites},
       {"lower-rng-state", LowerRngState},
       {"simplify", Simplify},
-
       {"lower-triangular-solve", LowerTriangularSolve},
-
-      // {"bufferize-loops", BufferizeLoops},
-      // {"fuse", Fuse},
-
+      {"bufferize-loops", BufferizeLoops},
+      {"fuse", Fuse},
       {"split-complex", SplitComplex},
       {"widen-halves", WidenHalves},
-
-      // {"schedule", Schedule},
-
+      {"schedule", ScheduleKernels},
       {"lower-loops", LowerLoops},
-
-      // {"plan-buffers", PlanBuffers},
+      {"plan-buffers", PlanBuffers},
   };
 }
 

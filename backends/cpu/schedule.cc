@@ -29,8 +29,11 @@ constexpr int kMaxGeneratedSolveOrder = 32;
 
 int RegisterBytes() {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512bw")) return 64;
-  if (__builtin_cpu_supports("avx2")) return 32;
+  if (__builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
+    return 64;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return 32;
 #endif
   return 16;
 }
