@@ -166,6 +166,26 @@ TEST_F(CommandTest, OptRunsTheNamedPasses) {
   EXPECT_TRUE(Contains(outcome.error, outcome.out));
 }
 
+TEST_F(CommandTest, TheCpuRunsOneKernel) {
+  const std::string call = " add.json --input named.npz --backend cpu";
+  EXPECT_EQ(Output("run --threads 2" + call), kSum);
+  EXPECT_TRUE(Contains(Output("bench --json" + call), R"("kernels": 1})"));
+}
+
+TEST_F(CommandTest, OptRunsTheWholePipelineForEitherTarget) {
+  for (const char* target : {"cpu", "cuda"}) {
+    Output(absl::StrCat("opt add.json -o low.txt --target ", target));
+    EXPECT_TRUE(
+        Contains(ReadFile(folder_.Path("low.txt")).value_or(""), "kernel"));
+    EXPECT_EQ(Interpret("run low.txt --input named.npz"), kSum);
+  }
+}
+
+TEST_F(CommandTest, EmitPrintsSourceForEitherTarget) {
+  EXPECT_TRUE(Contains(Output("emit add.json --target cpu"), "first_block"));
+  EXPECT_TRUE(Contains(Output("emit add.json --target cuda"), "__global__"));
+}
+
 TEST_F(CommandTest, HelpAndVersion) {
   EXPECT_TRUE(Contains(Output("--help"), "Examples:"));
   EXPECT_TRUE(Contains(Output("opt --help"), "lower-rng-state"));
