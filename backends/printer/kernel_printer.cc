@@ -295,12 +295,19 @@ class KernelPrinter {
       Refuse(kernel_, "it uses a tensor that is not a real scalar constant");
       return "";
     }
-    const Tensor& scalar = constant->attributes().GetTensor("value");
-    const std::string name = code_.NewName("c");
-    code_.LineIn(
-        {}, absl::StrCat("const ", SourceType(value.type()), " ", name, " = ",
-                         SourceLiteral(scalar), ";  // ", scalar.GetReal(0)));
-    return names_[value] = name;
+    return NameConstant(constant->attributes().GetTensor("value"));
+  }
+
+  std::string NameConstant(const Tensor& scalar) {
+    const std::string literal = SourceLiteral(scalar);
+    std::string& name = constants_[literal];
+    if (name.empty()) {
+      name = code_.NewName("c");
+      code_.LineIn(
+          {}, absl::StrCat("const ", NameOf(scalar.element()), " ", name, " = ",
+                           literal, ";  // ", scalar.GetReal(0)));
+    }
+    return name;
   }
 
   // With as many lanes as `type`.
@@ -327,6 +334,7 @@ class KernelPrinter {
   IndexPrinter indices_;
   MemoryPrinter memory_;
   absl::flat_hash_map<Value, std::string> names_;
+  absl::flat_hash_map<std::string, std::string> constants_;
   PrintedKernel result_;
   absl::Status status_;
 };
