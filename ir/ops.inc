@@ -42,6 +42,12 @@ GRAFT_OP(Pad, "pad", Operands(2), Regions(0), kMovesData,
 // accumulates in f32.
 GRAFT_OP(Reduce, "reduce", Operands(2, kMany), Regions(1), 0,
          Required("dimensions", kInts))
+// reindex(x, fill, indices...): the element of x `at`, or `fill` if that is out
+// of bounds or one of `where` is negative. The variables are the result's
+// position, and then the indices: each an integer scalar, or the element at
+// that position, clamped into its variable's range.
+GRAFT_OP(Reindex, "reindex", Operands(2, kMany), Regions(0), kMovesData,
+         Optional("variables", kVariables), Optional("at", kIndexes), Optional("where", kIndexes))
 // Either side may be unranked.
 GRAFT_OP(Reshape, "reshape", Operands(1), Regions(0), kMovesData | kNeedsType)
 GRAFT_OP(Reverse, "reverse", Operands(1), Regions(0), kMovesData,

@@ -203,6 +203,40 @@ bool Reduce(Context& c) {
                     TypesOf(c.op().operands.subspan(count)));
 }
 
+bool Reindex(Context& c) {
+  const std::vector<Index>& variables = c.attributes().GetIndexes("variables");
+  const int rank = static_cast<int>(variables.size()) - (c.num_operands() - 2);
+  if (rank < 0) return c.Fail("it needs a variable for each of its indices");
+  if (!c.RankedTensors() || !c.Scalar(1) ||
+      !c.SameElement(c.type(0), c.type(1)) ||
+      !c.Length(c.attributes().GetIndexes("at").size(), c.type(0).rank(),
+                "at")) {
+    return false;
+  }
+  std::vector<Index> dims;
+  for (const Index& variable : variables) {
+    const Atom* atom = variable.AsAtom();
+    if (atom == nullptr || atom->kind != Atom::kVariable || !atom->a.IsSize() ||
+        !atom->b.IsSize()) {
+      return c.Fail(variable.ToString(),
+                    " is not a variable with sizes for bounds");
+    }
+    if (std::ssize(dims) == rank) continue;
+    if (atom->a != 0) return c.Fail("a position must count from 0");
+    dims.push_back(atom->b);
+  }
+  c.Result(Type::Ranked(c.type(0).element, std::move(dims)));
+  for (int i = 2; i < c.num_operands(); ++i) {
+    if (!IsInteger(c.type(i).element))
+      return c.Fail("an index must be an integer, not ", c.type(i).ToString());
+    if (!c.type(i).is_scalar() &&
+        !c.SameShape(c.type(i).shape, c.results()[0].shape,
+                     "an index must have the result's shape"))
+      return false;
+  }
+  return true;
+}
+
 bool Reshape(Context& c) {
   return c.Tensors(0, 1) && DeclaresTensor(c, /*ranked=*/false) &&
          c.SameElement(c.type(0), c.declared()) &&

@@ -109,7 +109,7 @@ Use ElementGraph::Demand(Kernel& kernel, Value value, std::vector<Index> at,
 
   Scope* scope = kernel.domain[0];
   const auto deepen = [&](const AtomPtr& atom) {
-    if (atom->kind != Atom::kVariable) return;
+    if (atom->kind == Atom::kSymbol) return;
     Scope* binder = scope_of_variable_.at(atom->name);
     if (binder->depth > scope->depth) scope = binder;
   };
@@ -138,6 +138,8 @@ void ElementGraph::Expand(Element& element, int stage) {
     ExpandReduce(element, stage);
   } else if (op.Is(Opcode::kConcatenate)) {
     ExpandConcatenate(element);
+  } else if (op.Is(Opcode::kReindex)) {
+    ExpandReindex(element);
   } else if (op.Is(Opcode::kPad)) {
     ExpandPad(element);
   } else if (op.num_operands() == 1) {
@@ -198,6 +200,58 @@ void ElementGraph::ExpandPad(Element& element) {
   }
   if (!AddChoice(element, op.operand(0), std::move(at), std::move(conditions)))
     AddChoice(element, op.operand(1), {}, {});
+}
+
+void ElementGraph::ExpandReindex(Element& element) {
+  const Op& op = *element.value.op();
+  const std::vector<Index>& variables = op.attributes().GetIndexes("variables");
+  std::vector<Index> at = op.attributes().GetIndexes("at");
+  std::vector<Index> conditions = op.attributes().GetIndexes("where");
+  for (size_t d = 0; d < at.size(); ++d) {
+    conditions.insert(conditions.end(),
+                      {at[d], op.operand(0).dims()[d] - 1 - at[d]});
+  }
+  // The op's own variables have the best bounds. The element's position keeps
+  // to them only where its guards hold, and those go with every demand.
+  std::erase_if(conditions, ProveNonNegative);
+
+  Substitution substitution;
+  for (size_t i = 0; i < variables.size(); ++i) {
+    const Atom& variable = *variables[i].AsAtom();
+    if (i < element.at.size()) {
+      substitution[variable.name] = element.at[i];
+      continue;
+    }
+    const Index value = Bind(element, op.operands()[2 + i - element.at.size()]);
+    substitution[variable.name] = Max(variable.a, Min(value, variable.b - 1));
+    conditions.push_back(variable.b - 1 - variable.a);
+  }
+  for (Index& index : at) index = index.Substitute(substitution);
+  for (Index& condition : conditions)
+    condition = condition.Substitute(substitution);
+  if (!AddChoice(element, op.operand(0), std::move(at),
+                 std::move(conditions))) {
+    AddChoice(element, op.operand(1), {}, {});
+  }
+}
+
+Index ElementGraph::Bind(Element& reindex, Value values) {
+  std::vector<Index> at =
+      values.rank() == 0 ? std::vector<Index>() : reindex.at;
+  // Seen through its broadcasts, the index is bound once for a whole slice.
+  while (const Op* broadcast = values.DefinedBy(Opcode::kBroadcastInDim)) {
+    at = SourceIndices(*broadcast, std::move(at));
+    values = broadcast->operand(0);
+  }
+  const Use use =
+      Demand(*reindex.kernel, values, std::move(at), reindex.guards);
+  reindex.indices.push_back(use);
+  Index& runtime = runtime_names_[{use.element, use.value}];
+  if (runtime != 0) return runtime;
+  const std::string name = function_.NewName("v");
+  scope_of_variable_[name] = use.element->scope;
+  reindex.kernel->bindings.emplace(name, use);
+  return runtime = Index::Runtime(name);
 }
 
 void ElementGraph::ExpandReduce(Element& element, int stage) {

@@ -43,6 +43,9 @@ class ElementGraph {
  private:
   void ExpandConcatenate(Element& element);
   void ExpandPad(Element& element);
+  void ExpandReindex(Element& element);
+  // The run-time name of an index operand's element.
+  Index Bind(Element& reindex, Value values);
   void ExpandReduce(Element& element, int stage);
   // Adds an operand that gives the value where `conditions` hold. Returns true
   // if they always do.
@@ -52,6 +55,7 @@ class ElementGraph {
   Function& function_;
   Plan& plan_;
   absl::flat_hash_map<std::string, Scope*> scope_of_variable_;
+  absl::flat_hash_map<std::pair<const Element*, Value>, Index> runtime_names_;
   absl::flat_hash_map<Value, std::vector<Element*>> demands_;
   using Key =
       std::tuple<Value, const Kernel*, std::vector<Index>, std::vector<Index>>;

@@ -58,7 +58,8 @@ struct Element {
   // For data movement: the first operand whose conditions are all at least 0 is
   // the value. The last has none.
   std::vector<std::vector<Index>> conditions = {};
-  Scope* loop = nullptr;  // Of a reduction that is not unrolled.
+  std::vector<Use> indices = {};  // Of a reindex.
+  Scope* loop = nullptr;          // Of a reduction that is not unrolled.
 };
 
 struct Kernel {
@@ -71,6 +72,8 @@ struct Kernel {
   std::vector<Use> stores = {};
   std::deque<Element> elements = {};
   absl::flat_hash_set<Value> buffers = {};
+  // The scalar behind each run-time value in its indices.
+  absl::flat_hash_map<std::string, Use> bindings = {};
 };
 
 struct Plan {

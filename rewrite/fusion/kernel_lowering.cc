@@ -41,8 +41,11 @@ class KernelLowering {
     };
     for (const Use& store : kernel_.stores) note(store.value, written);
     for (const Element& element : kernel_.elements) {
-      for (const Use& use : element.operands) {
-        if (!use.element->is_computed) note(use.value, read);
+      for (const std::vector<Use>* uses :
+           {&element.operands, &element.indices}) {
+        for (const Use& use : *uses) {
+          if (!use.element->is_computed) note(use.value, read);
+        }
       }
     }
     LoopSpec loop;
@@ -89,6 +92,10 @@ class KernelLowering {
     if (const auto found = scalars_.find({&element, use.value});
         found != scalars_.end())
       return found->second;
+    BindNames(element.at);
+    BindNames(element.guards);
+    for (const std::vector<Index>& conditions : element.conditions)
+      BindNames(conditions);
     if (!element.is_computed) {
       MoveTo(element);
       scalars_[{&element, use.value}] =
@@ -106,6 +113,23 @@ class KernelLowering {
       Define(element, Compute(element, std::move(operands)));
     }
     return scalars_[{&element, use.value}];
+  }
+
+  void BindNames(absl::Span<const Index> indices) {
+    for (const Index& index : indices) {
+      index.ForEachName([&](const AtomPtr& atom) {
+        if (atom->kind != Atom::kRuntime || !bound_.insert(atom->name).second)
+          return;
+        const Use& use = kernel_.bindings.at(atom->name);
+        Value value = Get(use);
+        MoveTo(*use.element);
+        // It is about to be clamped, and must not look negative.
+        if (value.element() == ElementType::kU64)
+          value = Minimum(value, std::numeric_limits<int64_t>::max());
+        b_.Create(
+            {Opcode::kBindIndex, {value}, {{"variable", Index::Of(atom)}}});
+      });
+    }
   }
 
   void MoveTo(const Element& element) {
@@ -238,6 +262,7 @@ class KernelLowering {
   const Kernel& kernel_;
   Builder& b_;
   absl::flat_hash_map<Value, Value> buffers_;
+  absl::flat_hash_set<std::string> bound_;
   absl::flat_hash_map<const Scope*, Block*> blocks_;
   absl::flat_hash_map<std::pair<const Element*, Value>, Value> scalars_;
 };

@@ -11,6 +11,10 @@ namespace {
 
 using Values = std::vector<Value>;
 
+bool CanRepeat(const Op& op) {
+  return !op.Has(kHasEffects) || op.Is(Opcode::kBindIndex);
+}
+
 class Cutter {
  public:
   Cutter(Op& kernel, const Cut& cut, Builder& b)
@@ -24,7 +28,7 @@ class Cutter {
     bool has_own_effects = false;
     for (Op& op : body_) {
       if (op.Has(kLoop)) last_loop = &op;
-      has_own_effects |= op.Has(kHasEffects);
+      has_own_effects |= !CanRepeat(op);
     }
     for (Op& op : body_) {
       if (!op.Has(kLoop)) continue;
@@ -49,7 +53,7 @@ class Cutter {
       for (Op* op = body_.front(); op != &end; op = op->next()) {
         if (op->Has(kLoop)) {
           cloner.Map(op->results(), ResultsOf(*op, cloner));
-        } else if (!op->Has(kHasEffects) || end.Has(kTerminator)) {
+        } else if (CanRepeat(*op) || end.Has(kTerminator)) {
           cloner.Clone(*op);
         }
       }

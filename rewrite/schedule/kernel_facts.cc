@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/inference.h"
 #include "graft/ir/loop.h"
+#include "graft/rewrite/schedule/dependence.h"
 
 namespace graft {
 namespace {
@@ -18,6 +19,19 @@ constexpr int64_t kLargestNarrowIndex = int64_t{1} << 30;
 
 bool IsAccess(const Op& op) {
   return op.Is(Opcode::kLoad) || op.Is(Opcode::kStore);
+}
+
+// Under a max, min(a run-time value, cap) is never further from 0 than the cap
+// or the max's other operand.
+Index CapOf(const Index& index) {
+  const Atom* min = index.AsAtom();
+  if (min == nullptr || min->kind != Atom::kMin) return index;
+  const auto is_runtime = [](const Index& operand) {
+    return operand.AsAtom() != nullptr &&
+           operand.AsAtom()->kind == Atom::kRuntime;
+  };
+  if (is_runtime(min->a)) return min->b;
+  return is_runtime(min->b) ? min->a : index;
 }
 
 // A size that the magnitude of the index never exceeds. The same goes for each
@@ -35,8 +49,11 @@ std::optional<Index> Magnitude(const Index& index, std::vector<Index>& parts) {
         parts.push_back(Index::Of(atom));
         continue;
       }
-      const std::optional<Index> a = Magnitude(atom->a, parts);
-      const std::optional<Index> b = Magnitude(atom->b, parts);
+      const bool is_max = atom->kind == Atom::kMax;
+      const std::optional<Index> a =
+          Magnitude(is_max ? CapOf(atom->a) : atom->a, parts);
+      const std::optional<Index> b =
+          Magnitude(is_max ? CapOf(atom->b) : atom->b, parts);
       if (!a || !b || atom->kind == Atom::kRuntime) return std::nullopt;
       parts.insert(parts.end(), {*a, *b});
       if (atom->kind == Atom::kFloorDiv) {
@@ -61,6 +78,11 @@ std::vector<Index> NarrowConditions(const Op& kernel) {
     if (is_bounded) sizes.push_back(*magnitude);
   };
   const auto visit = [&](const Op& op) {
+    if (op.Is(Opcode::kBindIndex)) {
+      const ElementType type = op.operand(0).element();
+      is_bounded &= type == ElementType::kI32 || ByteWidth(type) < 4;
+      return;
+    }
     op.attributes().ForEachIndex(note);
     if (!op.Has(kLoop)) return;
     Index iterations = 1;
@@ -101,8 +123,9 @@ bool StoresAreIndependent(const LoopFacts& loop) {
     };
     const std::optional<Index> stride =
         store.offset.StrideOf(loop.dims[0].name);
-    if (loop.dims.size() > 1 || !loop.inner.empty() || !stride ||
-        !stride->is_constant() || *stride == 0 ||
+    if (loop.dims.size() > 1 || !store.gathers_along.empty() ||
+        !loop.inner.empty() || !stride || !stride->is_constant() ||
+        *stride == 0 ||
         std::count_if(accesses.begin(), accesses.end(), touches_it) > 1) {
       return false;
     }
@@ -111,50 +134,54 @@ bool StoresAreIndependent(const LoopFacts& loop) {
 }
 
 // Iterations can share a body only if they take the same path through it.
-bool CanInterleave(const Op& loop, const std::string& name) {
+bool CanInterleave(const Op& loop, const std::string& name,
+                   const Dependence& dependence) {
   bool can = true;
   loop.region().Walk([&](Op& op) {
-    if (op.Has(kAllocates) || op.Is(Opcode::kBindIndex)) can = false;
+    if (op.Has(kAllocates)) can = false;
     if (op.Is(Opcode::kWhen))
-      op.attributes().ForEachIndex(
-          [&](const Index& condition) { can &= !condition.Uses(name); });
+      op.attributes().ForEachIndex([&](const Index& condition) {
+        can &= !dependence.Varies(condition, name);
+      });
     for (const Index& variable : DeclaredVariables(op))
-      can &= !variable.AsAtom()->b.Uses(name);
+      can &= !dependence.Varies(variable.AsAtom()->b, name);
     for (const Value result : op.results())
       can &= result.element() != ElementType::kI128;
   });
   return can;
 }
 
-LoopFacts LoopFactsOf(const Op& op);
+LoopFacts LoopFactsOf(const Op& op, const Dependence& dependence);
 
-void AddBlock(const Block& block, LoopFacts& facts) {
+void AddBlock(const Block& block, const Dependence& dependence,
+              LoopFacts& facts) {
   for (const Op& op : block) {
     if (op.Has(kLoop)) {
-      facts.inner.push_back(LoopFactsOf(op));
+      facts.inner.push_back(LoopFactsOf(op, dependence));
     } else if (IsAccess(op)) {
-      facts.accesses.push_back({op.operands().back(),
-                                op.attributes().GetIndexes("at")[0],
-                                op.Is(Opcode::kStore)});
+      const Index& offset = op.attributes().GetIndexes("at")[0];
+      facts.accesses.push_back({op.operands().back(), offset,
+                                op.Is(Opcode::kStore),
+                                dependence.ThroughData(op)});
       ++facts.ops;
     } else if (op.num_operands() > 0 && op.Has(kElementwise)) {
       facts.cycles += op.Has(kCostly) ? kCostlyCycles : 1;
       ++facts.ops;
     }
     for (int i = 0; !op.Has(kLoop) && i < op.num_regions(); ++i)
-      AddBlock(op.region(i), facts);
+      AddBlock(op.region(i), dependence, facts);
   }
 }
 
-LoopFacts LoopFactsOf(const Op& op) {
+LoopFacts LoopFactsOf(const Op& op, const Dependence& dependence) {
   const LoopView loop(op);
   const std::vector<LoopDim> dims = loop.dims();
   LoopFacts facts;
   facts.accumulators = op.num_results();
   for (const LoopDim& dim : dims)
     facts.dims.push_back({dim.name(), dim.upper()});
-  AddBlock(loop.body(), facts);
-  if (loop.combiner() != nullptr) AddBlock(*loop.combiner(), facts);
+  AddBlock(loop.body(), dependence, facts);
+  if (loop.combiner() != nullptr) AddBlock(*loop.combiner(), dependence, facts);
   facts.is_reorderable =
       dims.empty() || dims[0].is_parallel() ||
       (loop.combiner() != nullptr && StoresAreIndependent(facts));
@@ -164,7 +191,8 @@ LoopFacts LoopFactsOf(const Op& op) {
                   [](Value v) { return v.element() == ElementType::kI128; });
   if (carries_i128) facts.is_reorderable = false;
   for (DimFacts& dim : facts.dims)
-    dim.can_interleave = facts.is_reorderable && CanInterleave(op, dim.name);
+    dim.can_interleave =
+        facts.is_reorderable && CanInterleave(op, dim.name, dependence);
   return facts;
 }
 
@@ -285,13 +313,12 @@ Index KernelFacts::StoredBytes() const {
 }
 
 KernelFacts FactsOf(const Op& kernel) {
-  KernelFacts facts = {LoopFactsOf(kernel), WidestVaryingBytes(kernel),
-                       CanShareRows(kernel)};
+  KernelFacts facts = {LoopFactsOf(kernel, Dependence(kernel)),
+                       WidestVaryingBytes(kernel), CanShareRows(kernel)};
   facts.can_cut = facts.can_share_rows && !facts.root.inner.empty();
   for (const LoopFacts& loop : facts.root.inner)
     facts.can_cut &= loop.is_reorderable && loop.Iterations().IsSize();
-  for (const Op& op : kernel.region())
-    facts.can_cut &= !op.Is(Opcode::kBindIndex) && !op.Has(kAllocates);
+  for (const Op& op : kernel.region()) facts.can_cut &= !op.Has(kAllocates);
   facts.narrow_if = NarrowConditions(kernel);
   return facts;
 }

@@ -16,6 +16,8 @@ struct AccessFacts {
   Value buffer;
   Index offset;
   bool is_store;
+  // The dimensions on which the run-time values in its offset depend.
+  std::vector<std::string> gathers_along = {};
 };
 
 struct DimFacts {

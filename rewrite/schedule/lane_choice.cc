@@ -79,6 +79,9 @@ std::vector<LanePick> ChooseLanes(const LoopFacts& loop, int lanes) {
 
 std::optional<Index> LaneStride(const AccessFacts& access, const DimFacts& dim,
                                 int lanes) {
+  const std::vector<std::string>& gathered = access.gathers_along;
+  if (std::find(gathered.begin(), gathered.end(), dim.name) != gathered.end())
+    return std::nullopt;
   if (std::optional<Index> stride = access.offset.StrideOf(dim.name))
     return stride;
   // Within one vector, a quotient may be constant and a remainder linear.

@@ -27,12 +27,7 @@ class OpReplicator {
                const Schedule& schedule, Builder& b)
       : op_(op), placement_(placement), schedule_(schedule), b_(b) {}
 
-  OpSpec SpecFor(Instance& instance) {
-    if (op_.Is(Opcode::kBindIndex)) {
-      const std::string& name =
-          op_.attributes().GetIndex("variable").AsAtom()->name;
-      instance.substitution[name] = Index::Runtime(b_.function().NewName(name));
-    }
+  OpSpec SpecFor(const Instance& instance) {
     OpSpec spec = {op_.opcode(), instance(op_.operands()),
                    op_.attributes().Substitute(instance.substitution)};
     if (op_.Has(kNeedsType)) spec.types = {op_.result().type()};
@@ -99,6 +94,69 @@ class OpReplicator {
   Builder& b_;
 };
 
+Value LaneArray(ElementType element, const Placement& placement, Builder& b) {
+  return b.Alloc(Type::Ranked(element, {placement.lanes()}),
+                 {{"uninitialized", true}});
+}
+
+Attributes AllLanes(const Placement& placement) {
+  return {{"lane", *placement.lane}, {"at", std::vector{*placement.lane}}};
+}
+
+Value Spill(Value vector, const Placement& placement, Builder& b) {
+  const Value array = LaneArray(vector.element(), placement, b);
+  b.Create({Opcode::kStore, {vector, array}, AllLanes(placement)});
+  return array;
+}
+
+void Bind(const Op& op, absl::Span<Instance> instances,
+          const Placement& placement, Builder& b) {
+  const std::string& name = op.attributes().GetIndex("variable").AsAtom()->name;
+  absl::flat_hash_map<Value, Index> names;
+  for (Instance& instance : instances) {
+    const Value value = instance(op.operand(0));
+    if (!value.type().is_scalar()) {
+      instance.lane_values[name] = Spill(value, placement, b);
+      continue;
+    }
+    if (!names.contains(value)) names[value] = b.ToIndex(value);
+    instance.substitution[name] = names[value];
+  }
+}
+
+// A gather or a scatter: the op runs for one lane after another.
+Value MakeByLanes(OpSpec spec, const Instance& instance,
+                  const Placement& placement, Builder& b) {
+  const bool is_store = spec.opcode == Opcode::kStore;
+  Value array;
+  if (is_store && !spec.operands[0].type().is_scalar())
+    array = Spill(spec.operands[0], placement, b);
+  if (spec.opcode == Opcode::kLoad)
+    array = LaneArray(spec.operands[0].element(), placement, b);
+  if (spec.opcode == Opcode::kIndexValue)
+    array = LaneArray(spec.types[0].element, placement, b);
+  LoopDim lane = b.Dim(Iterator::kReduction, "l", 0, placement.lanes());
+  lane.tag = LoopTag::kUnroll;
+  b.Loop({{lane}}, [&](auto) {
+    Substitution substitution = {
+        {placement.lane->AsAtom()->name, lane.variable}};
+    for (const auto& [name, values] : instance.lane_values) {
+      if (AnyIndexUses(spec.attributes, name))
+        substitution[name] = b.ToIndex(b.Load(values, {lane.variable}));
+    }
+    spec.attributes.Erase("lane");
+    spec.attributes.Erase("streaming");
+    spec.attributes = spec.attributes.Substitute(substitution);
+    if (is_store && array) spec.operands[0] = b.Load(array, {lane.variable});
+    const Value result = b.Make(std::move(spec));
+    if (result) b.Store(result, array, {lane.variable});
+    return std::vector<Value>();
+  });
+  return array && !is_store
+             ? b.Make({Opcode::kLoad, {array}, AllLanes(placement)})
+             : Value();
+}
+
 void StoreFromOneThread(OpSpec spec, Builder& b) {
   LoopDim thread = b.Dim(Iterator::kParallel, "t", 0, 1);
   thread.tag = LoopTag::kThread;
@@ -137,10 +195,20 @@ void Replicate(const Op& op, absl::Span<Instance> instances,
   };
   std::vector<Made> made;
   builder.set_location(op.location());
+  if (op.Is(Opcode::kBindIndex)) return Bind(op, instances, placement, builder);
   OpReplicator replicator(op, placement, schedule, builder);
   for (Instance& instance : instances) {
     OpSpec spec = replicator.SpecFor(instance);
-    if (op.Is(Opcode::kStore) && placement.is_group_wide) {
+    const bool differs_by_lane =
+        std::any_of(instance.lane_values.begin(), instance.lane_values.end(),
+                    [&](const auto& entry) {
+                      return AnyIndexUses(spec.attributes, entry.first);
+                    });
+    if (differs_by_lane) {
+      const Value result =
+          MakeByLanes(std::move(spec), instance, placement, builder);
+      if (op.num_results() > 0) instance.values[op.result()] = result;
+    } else if (op.Is(Opcode::kStore) && placement.is_group_wide) {
       StoreFromOneThread(std::move(spec), builder);
     } else if (op.num_results() == 0) {
       builder.Create(std::move(spec));

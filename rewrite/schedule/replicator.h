@@ -4,6 +4,7 @@
 #ifndef GRAFT_REWRITE_SCHEDULE_REPLICATOR_H_
 #define GRAFT_REWRITE_SCHEDULE_REPLICATOR_H_
 
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -24,13 +25,15 @@ struct Instance {
   };
 
   // An instance of an inner body, which sees this one's values.
-  Instance Fork() const { return {this, substitution, guards}; }
+  Instance Fork() const { return {this, substitution, guards, lane_values}; }
   Value operator()(Value original) const;
   std::vector<Value> operator()(absl::Span<const Value> originals) const;
 
   const Instance* outer = nullptr;
   Substitution substitution = {};
   std::vector<Guard> guards = {};
+  // The run-time values that differ from lane to lane, each in a local array.
+  std::map<std::string, Value> lane_values = {};
   absl::flat_hash_map<Value, Value> values = {};
 };
 

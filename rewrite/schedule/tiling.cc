@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/cloner.h"
+#include "graft/rewrite/schedule/dependence.h"
 
 namespace graft {
 namespace {
@@ -65,7 +66,7 @@ class Tiler {
     const int64_t elements = size_ * (size_ + 1);
     int64_t bytes = 0;
     for (Op& op : body_) {
-      if (!op.Is(Opcode::kLoad)) continue;
+      if (!op.Is(Opcode::kLoad) || UsesRuntimeValue(op)) continue;
       const Index& offset = op.attributes().GetIndexes("at")[0];
       const std::optional<Index> stride = offset.StrideOf(along_.name());
       if (offset.StrideOf(across_.name()) != Index(1) || !stride ||

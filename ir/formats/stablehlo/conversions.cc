@@ -91,16 +91,13 @@ absl::StatusOr<Attributes> ReadAttributes(const OpNode& op,
 // ---- Ops that the table describes.
 
 constexpr Opcode kNotInStableHlo[] = {
-    Opcode::kAlloc,       Opcode::kBindIndex,
-    Opcode::kCall,        Opcode::kCheck,
-    Opcode::kCopy,        Opcode::kFor,
-    Opcode::kGlobal,      Opcode::kIndexValue,
-    Opcode::kLoad,        Opcode::kLoop,
-    Opcode::kMultiplyAdd, Opcode::kMultiplyHigh,
-    Opcode::kParallel,    Opcode::kRngGetAndUpdateState,
-    Opcode::kStore,       Opcode::kToBuffer,
-    Opcode::kToTensor,    Opcode::kTrsm,
-    Opcode::kView,        Opcode::kWhen,
+    Opcode::kAlloc,        Opcode::kBindIndex,  Opcode::kCall,
+    Opcode::kCheck,        Opcode::kCopy,       Opcode::kFor,
+    Opcode::kGlobal,       Opcode::kIndexValue, Opcode::kReindex,
+    Opcode::kLoad,         Opcode::kLoop,       Opcode::kMultiplyAdd,
+    Opcode::kMultiplyHigh, Opcode::kParallel,   Opcode::kRngGetAndUpdateState,
+    Opcode::kStore,        Opcode::kToBuffer,   Opcode::kToTensor,
+    Opcode::kTrsm,         Opcode::kView,       Opcode::kWhen,
 };
 
 const OpInfo* FindRow(absl::string_view name) {

@@ -1,0 +1,74 @@
+// The meaning of reindex.
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "graft/ir/interpreter/frame.h"
+
+namespace graft::interpreter {
+namespace {
+
+// Binds the op's variables for element i. False if an index has no range.
+absl::StatusOr<bool> BindElement(const Op& op, const Tensor& result, int64_t i,
+                                 Frame& frame) {
+  const std::vector<Index>& variables = op.attributes().GetIndexes("variables");
+  int64_t rest = i;
+  for (int d = result.rank() - 1; d >= 0; --d) {
+    frame.Binding(variables[d]) = rest % result.dims()[d];
+    rest /= result.dims()[d];
+  }
+  for (int k = 2; k < op.num_operands(); ++k) {
+    const Index& variable = variables[result.rank() + k - 2];
+    GRAFT_ASSIGN_OR_RETURN(const int64_t lower,
+                           frame.Evaluate(variable.AsAtom()->a));
+    GRAFT_ASSIGN_OR_RETURN(const int64_t upper,
+                           frame.Evaluate(variable.AsAtom()->b));
+    if (upper <= lower) return false;
+    const Tensor& values = frame.Operand(op, k);
+    frame.Binding(variable) = static_cast<int64_t>(std::clamp<absl::int128>(
+        values.GetInteger(values.rank() == 0 ? 0 : i), lower, upper - 1));
+  }
+  return true;
+}
+
+// The position in the operand, or none for the fill.
+absl::StatusOr<std::optional<int64_t>> SourceOf(const Op& op,
+                                                const Tensor& result, int64_t i,
+                                                Frame& frame) {
+  GRAFT_ASSIGN_OR_RETURN(const bool has_indices,
+                         BindElement(op, result, i, frame));
+  if (!has_indices) return std::nullopt;
+  GRAFT_ASSIGN_OR_RETURN(const bool holds,
+                         frame.Holds(op.attributes().GetIndexes("where")));
+  if (!holds) return std::nullopt;
+  GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> at,
+                         frame.Evaluate(op.attributes().GetIndexes("at")));
+  const std::vector<int64_t>& dims = frame.Operand(op).dims();
+  int64_t offset = 0;
+  for (size_t d = 0; d < dims.size(); ++d) {
+    if (at[d] < 0 || at[d] >= dims[d]) return std::nullopt;
+    offset = offset * dims[d] + at[d];
+  }
+  return offset;
+}
+
+}  // namespace
+
+absl::Status run::Reindex(const Op& op, Frame& frame) {
+  GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> dims, frame.ResultDims(op));
+  GRAFT_ASSIGN_OR_RETURN(Tensor result,
+                         Tensor::Allocate(op.result().element(), dims));
+  const int64_t width = ByteWidth(result.element());
+  for (int64_t i = 0; i < result.size(); ++i) {
+    GRAFT_ASSIGN_OR_RETURN(const std::optional<int64_t> source,
+                           SourceOf(op, result, i, frame));
+    std::memcpy(
+        result.data() + i * width,
+        frame.Operand(op, source ? 0 : 1).data() + source.value_or(0) * width,
+        width);
+  }
+  return frame.Yield(op, std::move(result));
+}
+
+}  // namespace graft::interpreter
