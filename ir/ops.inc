@@ -62,6 +62,39 @@ GRAFT_OP(TriangularSolve, "triangular_solve", Operands(2), Regions(0), 0,
          Required("left_side", kBool), Required("lower", kBool), Optional("unit_diagonal", kBool),
          Optional("transpose_a", kString, "NO_TRANSPOSE TRANSPOSE ADJOINT"))
 
+// ---- Indexing, windows and sorting.
+
+GRAFT_OP(DynamicSlice, "dynamic_slice", Operands(1, kMany), Regions(0), kComposite,
+         Optional("slice_sizes", kIndexes))
+GRAFT_OP(DynamicUpdateSlice, "dynamic_update_slice", Operands(2, kMany), Regions(0), kComposite)
+GRAFT_OP(Gather, "gather", Operands(2), Regions(0), kComposite,
+         Optional("offset_dims", kInts), Optional("collapsed_slice_dims", kInts),
+         Optional("operand_batching_dims", kInts), Optional("start_indices_batching_dims", kInts),
+         Optional("start_index_map", kInts), Optional("index_vector_dim", kInt),
+         Optional("slice_sizes", kIndexes), Optional("indices_are_sorted", kBool))
+// `padding` is flat: low and high for the first axis, then for the second, ...
+GRAFT_OP(ReduceWindow, "reduce_window", Operands(2, kMany), Regions(1), kComposite,
+         Optional("window_dimensions", kIndexes), Optional("window_strides", kInts),
+         Optional("base_dilations", kInts), Optional("window_dilations", kInts),
+         Optional("padding", kIndexes))
+// Updates apply in the row-major order of their indices.
+GRAFT_OP(Scatter, "scatter", Operands(3, kMany), Regions(1), kComposite,
+         Optional("update_window_dims", kInts), Optional("inserted_window_dims", kInts),
+         Optional("input_batching_dims", kInts), Optional("scatter_indices_batching_dims", kInts),
+         Optional("scatter_dims_to_operand_dims", kInts), Optional("index_vector_dim", kInt),
+         Optional("indices_are_sorted", kBool), Optional("unique_indices", kBool))
+// Both regions fold in row-major order. Padding is never selected.
+GRAFT_OP(SelectAndScatter, "select_and_scatter", Operands(3), Regions(2), kComposite,
+         Optional("window_dimensions", kIndexes), Optional("window_strides", kInts),
+         Optional("padding", kIndexes))
+// Always stable.
+GRAFT_OP(Sort, "sort", Operands(1, kMany), Regions(1), kComposite,
+         Required("dimension", kInt), Optional("is_stable", kBool))
+// CHLO's: the k largest along the last axis, in total order, and their i32
+// positions. Of equal elements, the earlier comes first.
+GRAFT_OP(TopK, "top_k", Operands(1), Regions(0), kComposite,
+         Required("k", kIndex))
+
 // ---- Random numbers.
 
 // Draws between, or with the mean and deviation of, two scalars. The shape is

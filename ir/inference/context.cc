@@ -86,20 +86,24 @@ bool Context::Axes(absl::Span<const int64_t> axes, int rank,
   return true;
 }
 
-bool Context::Combiner(const Block& region,
-                       absl::Span<const Type> accumulators) {
-  std::vector<Type> arguments(accumulators.begin(), accumulators.end());
-  arguments.insert(arguments.end(), accumulators.begin(), accumulators.end());
+bool Context::ScalarRegion(const Block& region, absl::string_view what) {
   for (const Op& op : region) {
     if (op.num_regions() > 0 ||
         (op.Has(kHasEffects | kReadsMemory | kAllocates) &&
          !op.Is(Opcode::kCall))) {
-      return Fail(
-          "a combiner may only compute with scalars, but this one has a ",
-          op.info().name);
+      return Fail(what, " may only compute with scalars, but this one has a ",
+                  op.info().name);
     }
   }
-  return SameTypes(region.arguments(), arguments, "the combiner's arguments") &&
+  return true;
+}
+
+bool Context::Combiner(const Block& region,
+                       absl::Span<const Type> accumulators) {
+  std::vector<Type> arguments(accumulators.begin(), accumulators.end());
+  arguments.insert(arguments.end(), accumulators.begin(), accumulators.end());
+  return ScalarRegion(region, "a combiner") &&
+         SameTypes(region.arguments(), arguments, "the combiner's arguments") &&
          SameTypes(region.returned(), accumulators, "the combiner's results");
 }
 

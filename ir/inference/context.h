@@ -47,6 +47,9 @@ class Context {
   // That the axes are distinct, and below `rank`.
   bool Axes(absl::Span<const int64_t> axes, int rank,
             absl::string_view attribute);
+  // That the region has no effects and no regions. `what` is as in "a
+  // combiner".
+  bool ScalarRegion(const Block& region, absl::string_view what);
   // That the region maps (accumulators..., contributions...) to accumulators.
   bool Combiner(const Block& region, absl::Span<const Type> accumulators);
 

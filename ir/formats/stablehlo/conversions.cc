@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "graft/ir/formats/stablehlo/dense.h"
@@ -26,16 +27,17 @@ absl::StatusOr<int64_t> ReadInt(const AttributeNode& node) {
   return value;
 }
 
-// Older files hold lists as dense<...>.
+// Older files hold lists as dense<...>. Padding, a list of pairs, is flattened.
 absl::StatusOr<std::vector<int64_t>> ReadDenseInts(const AttributeNode& node) {
   GRAFT_ASSIGN_OR_RETURN(const TensorType type, ReadStaticType(node.types[0]));
-  if (!IsInteger(type.element) || type.dims.size() != 1 ||
+  const int width = type.dims.size() == 2 && type.dims[1] == 2 ? 2 : 1;
+  if (!IsInteger(type.element) || std::ssize(type.dims) != width ||
       type.dims[0] > kMaxRank) {
     return Invalid("expected a list of integers, not a ", node.types[0]);
   }
   GRAFT_ASSIGN_OR_RETURN(const Tensor tensor, ReadDense(node.elements, type));
-  std::vector<int64_t> values(type.dims[0]);
-  for (int64_t i = 0; i < type.dims[0]; ++i) {
+  std::vector<int64_t> values(type.dims[0] * width);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
     values[i] = static_cast<int64_t>(tensor.GetInteger(i % tensor.size()));
   }
   return values;
@@ -74,12 +76,23 @@ absl::StatusOr<Attribute> ReadAttribute(const AttributeNode& node,
   return Attribute(std::vector<Index>(values.begin(), values.end()));
 }
 
+// A row has the fields of a structure as attributes of its own.
+const AttributeNode* FindAttribute(const OpNode& op, absl::string_view name) {
+  for (const absl::string_view structure :
+       {"composite_attributes", "dimension_numbers", "mhlo.attributes",
+        "scatter_dimension_numbers"}) {
+    const AttributeNode* fields = op.attributes.Find(structure);
+    if (fields && fields->Find(name)) return fields->Find(name);
+  }
+  return op.attributes.Find(name);
+}
+
 // Attributes that the row lacks, such as layouts, don't change the results.
 absl::StatusOr<Attributes> ReadAttributes(const OpNode& op,
                                           const OpInfo& info) {
   Attributes attributes;
   for (const AttributeSpec& spec : info.attributes) {
-    const AttributeNode* node = op.attributes.Find(spec.name);
+    const AttributeNode* node = FindAttribute(op, spec.name);
     if (node == nullptr || node->text == "NOTYPE") continue;
     absl::StatusOr<Attribute> value = ReadAttribute(*node, spec.kind);
     if (!value.ok()) return WithContext(value.status(), spec.name);
@@ -158,6 +171,13 @@ Results ConvertCall(SourceOp& op, Builder& b) {
   return Create({Opcode::kCall, op.operands, {{"callee", callee->text}}}, b);
 }
 
+// A CHLO op's row is quicker than its decomposition.
+Results ConvertComposite(SourceOp& op, Builder& b) {
+  const absl::string_view name = op.node.attributes.TextOf("name");
+  const OpInfo* row = absl::StartsWith(name, "chlo.") ? FindRow(name) : nullptr;
+  return row ? ConvertAs(*row, op, b) : ConvertCall(op, b);
+}
+
 Results ConvertConstant(SourceOp& op, Builder& b) {
   const AttributeNode* value = op.node.attributes.Find("value");
   if (value == nullptr || value->kind != AttributeNode::kDense) {
@@ -191,6 +211,41 @@ Results ConvertRng(SourceOp& op, Builder& b) {
   GRAFT_RETURN_IF_ERROR(CheckOperandCount(op, 3));
   op.operands.pop_back();
   return ConvertByRow(op, b);
+}
+
+// The region may work in wider types than the operands have.
+Results ConvertPromoting(SourceOp& op, Builder& b) {
+  if (op.regions.empty() || op.regions.back()->returned().empty())
+    return ConvertByRow(op, b);
+  const std::vector<Value>& wide = op.regions.back()->returned();
+  const bool scatter = op.node.name == "stablehlo.scatter";
+  // Neither a scatter's indices nor what select_and_scatter selects by.
+  const size_t skipped = scatter ? wide.size() : 0;
+  const bool skips = op.operands.size() % 2 == 1;
+  for (size_t i = 0, next = 0; i < op.operands.size(); ++i) {
+    if (skips && i == skipped) continue;
+    Value& operand = op.operands[i];
+    const ElementType element = wide[next++ % wide.size()].element();
+    if (ByteWidth(element) > ByteWidth(operand.element())) {
+      operand = Convert(operand, element);
+    }
+  }
+  return ConvertByRow(op, b);
+}
+
+Results ConvertSort(SourceOp& op, Builder& b) {
+  OpNode node = {.name = op.node.name, .attributes = op.node.attributes};
+  node.attributes.Add("dimension", {AttributeNode::kText, "-1"});  // If absent.
+  SourceOp complete{node, op.operands, std::move(op.regions)};
+  return ConvertByRow(complete, b);
+}
+
+Results ConvertTopK(SourceOp& op, Builder& b) {
+  const AttributeNode* largest = FindAttribute(op.node, "largest");
+  if (largest && largest->text != "true") {
+    return Invalid("only the largest elements can be asked for");
+  }
+  return ConvertAs(InfoOf(Opcode::kTopK), op, b);
 }
 
 // LAPACK's options are letters, written as their ASCII codes.
@@ -236,14 +291,19 @@ constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
     {"@lapack_strsm_ffi", ConvertTrsm},
     {"@lapack_ztrsm_ffi", ConvertTrsm},
     {"@mhlo.erf", ConvertErf},
+    {"@mhlo.topk", ConvertTopK},
     {"chlo.conj", ConvertConj},
     {"chlo.constant", ConvertConstant},
     {"func.call", ConvertCall},
     {"sdy.sharding_constraint", ConvertIdentity},
-    {"stablehlo.composite", ConvertCall},
+    {"stablehlo.composite", ConvertComposite},
     {"stablehlo.constant", ConvertConstant},
     {"stablehlo.optimization_barrier", ConvertIdentity},
+    {"stablehlo.reduce_window", ConvertPromoting},
     {"stablehlo.rng", ConvertRng},
+    {"stablehlo.scatter", ConvertPromoting},
+    {"stablehlo.select_and_scatter", ConvertPromoting},
+    {"stablehlo.sort", ConvertSort},
 };
 
 }  // namespace
