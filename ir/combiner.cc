@@ -19,9 +19,9 @@ std::optional<Tensor> IdentityOf(Opcode opcode, ElementType element) {
     case Opcode::kMultiply:
       return Tensor::IntegerScalar(element, 1);
     case Opcode::kMaximum:
-      return Tensor::RealScalar(element, is_bool ? 0 : -kInfinity);
+      return Tensor::RealScalar(element, is_bool ? 0 : -kInfinity, -kInfinity);
     case Opcode::kMinimum:
-      return Tensor::RealScalar(element, kInfinity);
+      return Tensor::RealScalar(element, kInfinity, kInfinity);
     default:
       return std::nullopt;
   }

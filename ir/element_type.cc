@@ -50,6 +50,13 @@ ElementType RealPartOf(ElementType type) {
   return type == ElementType::kC128 ? ElementType::kF64 : type;
 }
 
+FloatFormat FormatOf(ElementType float_type) {
+  const int exponent_bits = float_type == ElementType::kF16   ? 5
+                            : float_type == ElementType::kF64 ? 11
+                                                              : 8;
+  return {exponent_bits, BitWidth(float_type) - 1 - exponent_bits};
+}
+
 std::optional<ElementType> TypeOfWidth(TypeClasses family, int bytes) {
   for (int i = 0; i < kNumElementTypes; ++i) {
     if (kRows[i].family == family && kRows[i].bytes == bytes) {

@@ -39,11 +39,16 @@ inline constexpr TypeClasses kFloats = 8;
 inline constexpr TypeClasses kComplexes = 16;
 inline constexpr TypeClasses kIntegers = kSigned | kUnsigned;
 inline constexpr TypeClasses kReals = kIntegers | kFloats;
+inline constexpr TypeClasses kInexact = kFloats | kComplexes;
 inline constexpr TypeClasses kNumbers = kReals | kComplexes;
 inline constexpr TypeClasses kAnyType = kNumbers | kBools;
 
 TypeClasses ClassOf(ElementType type);
 int ByteWidth(ElementType type);
+// 1 for bool.
+inline int BitWidth(ElementType type) {
+  return type == ElementType::kBool ? 1 : 8 * ByteWidth(type);
+}
 // "f32", "bool", ...
 absl::string_view NameOf(ElementType type);
 std::optional<ElementType> ElementTypeNamed(absl::string_view name);
@@ -59,6 +64,13 @@ inline bool IsHalf(ElementType t) {
 
 // f32 for c64, f64 for c128, and otherwise `type`.
 ElementType RealPartOf(ElementType type);
+// The widths of a binary float's fields.
+struct FloatFormat {
+  int64_t exponent_bits;
+  int64_t mantissa_bits;  // Without the leading 1.
+};
+FloatFormat FormatOf(ElementType float_type);
+
 // The type of that family and width, if there is one. Two bytes give f16.
 std::optional<ElementType> TypeOfWidth(TypeClasses family, int bytes);
 

@@ -169,7 +169,7 @@ absl::StatusOr<std::vector<Type>> InferTypes(
   GRAFT_RETURN_IF_ERROR(
       CheckCount(op.operands.size(), info.operands, "operand"));
   GRAFT_RETURN_IF_ERROR(CheckCount(op.regions.size(), info.regions, "region"));
-  if (info.Has(kNeedsType) && op.declared_types.size() != 1)
+  if (info.Has(kNeedsType) && op.declared_types.empty())
     return Invalid("its result's type must be given");
   for (const Type& type : op.declared_types)
     GRAFT_RETURN_IF_ERROR(CheckType(type));

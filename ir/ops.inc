@@ -10,13 +10,23 @@
 
 // ---- Elementwise ops with attributes or mixed types.
 
-// Between types of one width.
+// Between integers and floats of one width; see reinterpret.
 GRAFT_OP(BitcastConvert, "bitcast_convert", Operands(1), Regions(0), kElementwise | kNeedsType)
 GRAFT_OP(Compare, "compare", Operands(2), Regions(0), kElementwise,
          Required("comparison_direction", kString, "EQ NE GE GT LE LT"),
          Optional("compare_type", kString, "FLOAT TOTALORDER SIGNED UNSIGNED"))
 GRAFT_OP(Convert, "convert", Operands(1), Regions(0), kElementwise | kNeedsType)
+GRAFT_OP(ReducePrecision, "reduce_precision", Operands(1), Regions(0), kElementwise | kComposite,
+         Required("exponent_bits", kInt), Required("mantissa_bits", kInt))
 GRAFT_OP(Select, "select", Operands(3), Regions(0), kElementwise)
+
+// ---- Ops on each element that are not simply elementwise.
+
+// It always maps over all the dimensions.
+GRAFT_OP(MapRegion, "map", Operands(1, kMany), Regions(1), kComposite)
+// StableHLO's bitcast_convert between any types. The narrower side has one more
+// dimension, last, whose first element has the lowest bits. A bool is one bit.
+GRAFT_OP(Reinterpret, "reinterpret", Operands(1), Regions(0), kComposite | kNeedsType)
 
 // ---- Tensors.
 
@@ -101,6 +111,10 @@ GRAFT_OP(TopK, "top_k", Operands(1), Regions(0), kComposite,
 // the result type's.
 GRAFT_OP(Rng, "rng", Operands(2), Regions(0), kComposite | kNeedsType | kHasEffects,
          Required("rng_distribution", kString, "UNIFORM NORMAL"))
+// Maps a state to the next state and to random bits, as XLA does. Both results'
+// types must be given.
+GRAFT_OP(RngBitGenerator, "rng_bit_generator", Operands(1), Regions(0), kComposite | kNeedsType,
+         Required("rng_algorithm", kString, "DEFAULT PHILOX THREE_FRY"))
 // Adds `delta`, or else the operand (an integer scalar, read as unsigned), to
 // the global rng_state. Returns the old value, most significant word first.
 GRAFT_OP(RngGetAndUpdateState, "rng_get_and_update_state", Operands(0, 1), Regions(0), kNeedsType | kHasEffects,

@@ -7,14 +7,14 @@
 #include "graft/ir/status.h"
 
 namespace graft {
-namespace {
 
-// Null if there is nothing to build with, as after an error.
 Builder* BuilderOf(const Operand& operand) {
   if (!operand.value) return nullptr;
   Builder* builder = operand.value.block()->function().builder();
   return builder != nullptr ? &builder->At(operand.caller) : nullptr;
 }
+
+namespace {
 
 Value Apply(Opcode opcode, absl::Span<const Operand> operands,
             Attributes attributes = {}) {

@@ -11,6 +11,9 @@
 
 namespace graft {
 
+// Null if there is nothing to build with, as after an error.
+Builder* BuilderOf(const Operand& operand);
+
 // ---- Elementwise, with NumPy's broadcasting: Abs(a), Add(a, b), Exp(a), ...
 
 #define GRAFT_PARAMETERS_1 const Operand& a

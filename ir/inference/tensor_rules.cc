@@ -71,17 +71,12 @@ bool BitcastConvert(Context& c) {
   if (ByteWidth(from) != ByteWidth(to) ||
       ((ClassOf(from) | ClassOf(to)) & (kBools | kComplexes)) != 0) {
     return c.Fail("it needs two integer or float types of one width, not ",
-                  NameOf(from), " and ", NameOf(to));
+                  NameOf(from), " and ", NameOf(to), "; use reinterpret");
   }
   return ElementwiseResult(c, to);
 }
 
 bool Compare(Context& c) {
-  const std::string& direction =
-      c.attributes().GetString("comparison_direction");
-  if (IsComplex(c.type(0).element) && direction != "EQ" && direction != "NE") {
-    return c.Fail("complex numbers can only be compared with EQ and NE");
-  }
   return SameElements(c, 0) && ElementwiseResult(c, ElementType::kBool);
 }
 

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "graft/ir/interpreter/frame.h"
+#include "graft/ir/interpreter/functions.h"
 #include "graft/ir/interpreter/meaning.h"
 
 namespace graft::interpreter {
@@ -14,6 +15,7 @@ namespace {
 
 using meaning::Bits;
 using meaning::Integer;
+using meaning::Wide;
 using Operands = absl::Span<const Tensor* const>;
 
 // The element types that are computed as a T.
@@ -34,8 +36,7 @@ T Get(const Tensor& x, int64_t i) {
   if constexpr (std::is_same_v<T, double>) {
     return x.GetReal(i);
   } else if constexpr (std::is_same_v<T, Integer>) {
-    const bool is_bool = x.element() == ElementType::kBool;
-    return {x.GetInteger(i), is_bool ? 1 : 8 * ByteWidth(x.element())};
+    return {x.GetInteger(i), BitWidth(x.element())};
   } else {
     return x.As<T>()[i];
   }
@@ -47,8 +48,12 @@ void Put(Tensor& x, int64_t i, Integer value) { x.SetInteger(i, value.value); }
 void Put(Tensor& x, int64_t i, Bits value) {
   x.SetInteger(i, static_cast<absl::int128>(value));
 }
-void Put(Tensor& x, int64_t i, std::complex<double> value) {
-  x.SetReal(i, value.real(), value.imag());
+void Put(Tensor& x, int64_t i, long double value) {
+  x.SetReal(i, static_cast<double>(value));
+}
+void Put(Tensor& x, int64_t i, meaning::WideComplex value) {
+  x.SetReal(i, static_cast<double>(value.real()),
+            static_cast<double>(value.imag()));
 }
 
 absl::StatusOr<Tensor> AllocateResult(Operands operands, ElementType type) {
@@ -189,6 +194,17 @@ absl::Status Compare(const Op& op, Frame& frame) {
 
 absl::Status Convert(const Op& op, Frame& frame) {
   return frame.Yield(op, Converted(frame.Operand(op), op.result().element()));
+}
+
+absl::Status ReducePrecision(const Op& op, Frame& frame) {
+  const Tensor& x = frame.Operand(op);
+  const FloatFormat format = {op.attributes().GetInt("exponent_bits"),
+                              op.attributes().GetInt("mantissa_bits")};
+  GRAFT_ASSIGN_OR_RETURN(Tensor result, AllocateResult({&x}, x.element()));
+  for (int64_t i = 0; i < x.size(); ++i) {
+    Put(result, i, meaning::ReducePrecision(x.GetReal(i), x.element(), format));
+  }
+  return frame.Yield(op, std::move(result));
 }
 
 absl::Status Select(const Op& op, Frame& frame) {

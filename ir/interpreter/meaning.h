@@ -37,7 +37,7 @@ inline Bits Add(Integer a, Integer b) { return a.bits() + b.bits(); }
 inline Bits Subtract(Integer a, Integer b) { return a.bits() - b.bits(); }
 inline Bits Multiply(Integer a, Integer b) { return a.bits() * b.bits(); }
 inline Bits MultiplyHigh(Integer a, Integer b) {
-  return Multiply(a, b) >> a.width;
+  return Bits(a.value) * Bits(b.value) >> a.width;
 }
 inline Bits Negate(Integer a) { return -a.bits(); }
 inline Bits Abs(Integer a) { return a.value < 0 ? Negate(a) : a.bits(); }
@@ -103,6 +103,7 @@ inline double Divide(double a, double b) { return a / b; }
 inline double Remainder(double a, double b) { return std::fmod(a, b); }
 inline double Power(double a, double b) { return std::pow(a, b); }
 inline double Negate(double a) { return -a; }
+inline double Conj(double a) { return a; }
 inline double Abs(double a) { return std::fabs(a); }
 inline double Sign(double a) {
   return a == 0 || std::isnan(a) ? a : std::copysign(1.0, a);
@@ -149,6 +150,24 @@ template <typename T>
 std::complex<T> Multiply(std::complex<T> a, std::complex<T> b) {
   return {a.real() * b.real() - a.imag() * b.imag(),
           a.real() * b.imag() + a.imag() * b.real()};
+}
+
+template <typename T>
+std::complex<T> Conj(std::complex<T> a) {
+  return std::conj(a);
+}
+
+// By the real parts, and if those don't decide, by the imaginary ones.
+template <typename T>
+std::complex<T> Maximum(std::complex<T> a, std::complex<T> b) {
+  if (a.real() > b.real()) return a;
+  if (b.real() > a.real()) return b;
+  return std::complex<T>(Maximum(a.real(), b.real()),
+                         Maximum(a.imag(), b.imag()));
+}
+template <typename T>
+std::complex<T> Minimum(std::complex<T> a, std::complex<T> b) {
+  return -Maximum(-a, -b);
 }
 
 // Smith's method.

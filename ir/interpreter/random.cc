@@ -1,6 +1,8 @@
 // The random-number ops, as docs/numerics.md defines them.
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -41,6 +43,24 @@ std::array<uint32_t, 4> Philox(absl::uint128 counter, uint64_t key) {
     k1 += 0xBB67AE85;
   }
   return c;
+}
+
+// Threefry2x32-20.
+uint64_t Threefry(uint64_t counter, uint64_t key) {
+  constexpr int kRotations[] = {13, 15, 26, 6, 17, 29, 16, 24};
+  uint32_t k[3] = {static_cast<uint32_t>(key),
+                   static_cast<uint32_t>(key >> 32)};
+  k[2] = k[0] ^ k[1] ^ 0x1BD11BDA;
+  uint32_t x = static_cast<uint32_t>(counter) + k[0];
+  uint32_t y = static_cast<uint32_t>(counter >> 32) + k[1];
+  for (uint32_t round = 1; round <= 20; ++round) {
+    x += y;
+    y = std::rotl(y, kRotations[(round - 1) % 8]) ^ x;
+    if (round % 4 != 0) continue;
+    x += k[round / 4 % 3];
+    y += k[(round / 4 + 1) % 3] + round / 4;
+  }
+  return x | uint64_t{y} << 32;
 }
 
 // The words of one draw, in order.
@@ -114,6 +134,44 @@ void DrawFloats(const Op& op, const Frame& frame, Stream& stream, Tensor& out) {
        static_cast<T>(frame.Operand(op, 1).GetReal(0)), stream, out);
 }
 
+// These fill an unsigned tensor, and advance the state, whose first word is the
+// key.
+void PhiloxBits(absl::Span<uint64_t> state, Tensor& out) {
+  const bool is_wide = state.size() == 3;
+  absl::uint128 counter = absl::MakeUint128(state[is_wide ? 2 : 0], state[1]);
+  Stream stream(counter, state[0]);
+  for (int64_t i = 0; i < out.size(); ++i) {
+    out.SetInteger(
+        i, ByteWidth(out.element()) == 8 ? stream.Next64() : stream.Next32());
+  }
+  counter += (stream.drawn() + 3) / 4;
+  state[1] = absl::Uint128Low64(counter);
+  if (is_wide) state[2] = absl::Uint128High64(counter);
+}
+
+void ThreefryBits(absl::Span<uint64_t> state, Tensor& out) {
+  if (ByteWidth(out.element()) == 8 || out.size() <= 1) {
+    for (int64_t i = 0; i < out.size(); ++i) {
+      out.SetInteger(i, Threefry(state[1]++, state[0]));
+    }
+    return;
+  }
+  // A block's two words are neighbours along one axis.
+  const std::vector<int64_t>& dims = out.dims();
+  auto axis = std::find_if(dims.begin(), dims.end(),
+                           [](int64_t size) { return size % 2 == 0; });
+  if (axis == dims.end()) axis = std::max_element(dims.begin(), dims.end());
+  int64_t stride = 1;
+  for (auto dim = axis + 1; dim != dims.end(); ++dim) stride *= *dim;
+  for (int64_t i = 0; i < out.size(); ++i) {
+    const int64_t along = i / stride % *axis;
+    if (along % 2 == 1) continue;
+    const uint64_t block = Threefry(state[1]++, state[0]);
+    out.SetInteger(i, block);
+    if (along + 1 < *axis) out.SetInteger(i + stride, block >> 32);
+  }
+}
+
 }  // namespace
 
 namespace run {
@@ -138,6 +196,20 @@ absl::Status Rng(const Op& op, Frame& frame) {
   }
   GRAFT_RETURN_IF_ERROR(AdvanceState(machine, stream.drawn()).status());
   return frame.Yield(op, std::move(result));
+}
+
+absl::Status RngBitGenerator(const Op& op, Frame& frame) {
+  const Type& type = op.result(1).type();
+  GRAFT_ASSIGN_OR_RETURN(const auto dims, frame.Evaluate(type.dims()));
+  GRAFT_ASSIGN_OR_RETURN(
+      Tensor bits,
+      Tensor::Allocate(*TypeOfWidth(kUnsigned, ByteWidth(type.element)), dims));
+  GRAFT_ASSIGN_OR_RETURN(const Tensor state,
+                         Tensor::CopyOf(frame.Operand(op).view()));
+  const bool is_threefry =
+      op.attributes().GetString("rng_algorithm") == "THREE_FRY";
+  (is_threefry ? ThreefryBits : PhiloxBits)(state.As<uint64_t>(), bits);
+  return frame.Yield(op, Data{{state}, {bits.Reinterpret(type.element, dims)}});
 }
 
 absl::Status RngGetAndUpdateState(const Op& op, Frame& frame) {
