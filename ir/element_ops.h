@@ -29,7 +29,7 @@ struct RandomBits {
   Value bits;
 };
 
-// `state` is a u64[2] or a u64[3]: the key, then the counter.
+// `state` is a u64[2], or for Philox a u64[3]: the key, then the counter.
 RandomBits RngBitGenerator(const Operand& state, const Type& type,
                            RngAlgorithm algorithm = RngAlgorithm::kPhilox);
 

@@ -62,8 +62,11 @@ bool RngBitGenerator(Context& c) {
   const auto has_words = [&](int count) {
     return state == Type::Ranked(ElementType::kU64, {count});
   };
-  if (!has_words(2) && !has_words(3)) {
-    return c.Fail("the state must be u64[2] or u64[3], not ", state.ToString());
+  const bool is_philox =
+      c.attributes().GetString("rng_algorithm") != "THREE_FRY";
+  if (!has_words(2) && !(is_philox && has_words(3))) {
+    return c.Fail("the state must be u64[2]", is_philox ? " or u64[3]" : "",
+                  ", not ", state.ToString());
   }
   if (c.op().declared_types.size() != 2) {
     return c.Fail("it needs two types: the state's and the output's");

@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "graft/ir/formats/stablehlo/dense.h"
+#include "graft/ir/formats/stablehlo/element_conversions.h"
 #include "graft/ir/formats/stablehlo/types.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
@@ -114,6 +115,11 @@ constexpr Opcode kNotInStableHlo[] = {
 };
 
 const OpInfo* FindRow(absl::string_view name) {
+  // Older versions of JAX export CHLO's functions as custom calls.
+  if (absl::ConsumePrefix(&name, "@mhlo.")) {
+    const OpInfo* info = FindOp(name);
+    return info != nullptr && info->Has(kElementwise) ? info : nullptr;
+  }
   if (!absl::ConsumePrefix(&name, "stablehlo.") &&
       !absl::ConsumePrefix(&name, "chlo.")) {
     return nullptr;
@@ -158,7 +164,7 @@ Results ConvertAs(const OpInfo& info, SourceOp& op, Builder& b) {
 }
 
 Results ConvertByRow(SourceOp& op, Builder& b) {
-  return ConvertAs(*FindRow(op.node.name), op, b);
+  return ConvertAs(*FindRow(KindOf(op.node)), op, b);
 }
 
 // ---- Ops with code of their own.
@@ -192,18 +198,6 @@ Results ConvertConstant(SourceOp& op, Builder& b) {
   if (tensor.dims() == type.dims) return std::vector{constant};
   return std::vector{
       b.Full({type.element, Shape::Static(type.dims)}, constant)};
-}
-
-Results ConvertConj(SourceOp& op, Builder&) {
-  GRAFT_RETURN_IF_ERROR(CheckOperandCount(op, 1));
-  const Value z = op.operands[0];
-  if (!IsComplex(z.element())) return op.operands;
-  const Value real = Real(z);
-  return std::vector{Complex(real, -Imag(z))};
-}
-
-Results ConvertErf(SourceOp& op, Builder& b) {
-  return ConvertAs(InfoOf(Opcode::kErf), op, b);
 }
 
 // The third operand is the shape, which a static result type repeats.
@@ -290,17 +284,18 @@ constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
     {"@lapack_dtrsm_ffi", ConvertTrsm},
     {"@lapack_strsm_ffi", ConvertTrsm},
     {"@lapack_ztrsm_ffi", ConvertTrsm},
-    {"@mhlo.erf", ConvertErf},
     {"@mhlo.topk", ConvertTopK},
-    {"chlo.conj", ConvertConj},
     {"chlo.constant", ConvertConstant},
     {"func.call", ConvertCall},
     {"sdy.sharding_constraint", ConvertIdentity},
+    {"stablehlo.bitcast_convert", ConvertBitcast},
     {"stablehlo.composite", ConvertComposite},
     {"stablehlo.constant", ConvertConstant},
     {"stablehlo.optimization_barrier", ConvertIdentity},
+    {"stablehlo.reduce_precision", ConvertReducePrecision},
     {"stablehlo.reduce_window", ConvertPromoting},
     {"stablehlo.rng", ConvertRng},
+    {"stablehlo.rng_bit_generator", ConvertRngBitGenerator},
     {"stablehlo.scatter", ConvertPromoting},
     {"stablehlo.select_and_scatter", ConvertPromoting},
     {"stablehlo.sort", ConvertSort},
