@@ -117,6 +117,8 @@ bool IsReadOnly(Value buffer) {
 
 std::vector<Value> WrittenBuffers(const Op& op) {
   if (op.Is(Opcode::kStore) || op.Is(Opcode::kTrsm)) return {op.operand(1)};
+  if (op.Is(Opcode::kGemm)) return {op.operand(2)};
+  if (op.Has(kLibraryCall)) return op.operands();
   std::vector<Value> written;
   if (op.Is(Opcode::kLoop)) {
     for (const Value output : LoopView(op).outputs()) {

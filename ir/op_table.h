@@ -43,6 +43,8 @@ inline constexpr Traits kTerminator = 1 << 9;
 inline constexpr Traits kLoop = 1 << 10;
 // Made only by the schedule pass, for one target.
 inline constexpr Traits kScheduled = 1 << 11;
+// Works on whole buffers, in BLAS or LAPACK.
+inline constexpr Traits kLibraryCall = 1 << 23;
 // How an elementwise result's type differs from the operands'.
 inline constexpr Traits kYieldsBool = 1 << 12;
 inline constexpr Traits kYieldsReal = 1 << 13;

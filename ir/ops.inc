@@ -105,6 +105,59 @@ GRAFT_OP(Sort, "sort", Operands(1, kMany), Regions(1), kComposite,
 GRAFT_OP(TopK, "top_k", Operands(1), Regions(0), kComposite,
          Required("k", kIndex))
 
+// ---- Linear algebra. See ir/linear_algebra.h.
+
+// The other triangle is not read, and is zero in the result. A matrix that is
+// not positive definite gives a triangle of NaN.
+GRAFT_OP(Cholesky, "cholesky", Operands(1), Regions(0), 0,
+         Optional("lower", kBool))
+// `padding` is low, then high, for each spatial dimension in turn, and
+// `window_reversal` is 0 or 1 for each. Types are as for dot_general.
+GRAFT_OP(Convolution, "convolution", Operands(2), Regions(0), kComposite,
+         Optional("input_batch_dimension", kInt), Optional("input_feature_dimension", kInt),
+         Optional("input_spatial_dimensions", kInts),
+         Optional("kernel_input_feature_dimension", kInt), Optional("kernel_output_feature_dimension", kInt),
+         Optional("kernel_spatial_dimensions", kInts),
+         Optional("output_batch_dimension", kInt), Optional("output_feature_dimension", kInt),
+         Optional("output_spatial_dimensions", kInts),
+         Optional("window_strides", kInts), Optional("padding", kIndexes),
+         Optional("lhs_dilation", kInts), Optional("rhs_dilation", kInts), Optional("window_reversal", kInts),
+         Optional("feature_group_count", kInt), Optional("batch_group_count", kInt),
+         Optional("preferred_element_type", kString))
+// The result has the `preferred_element_type`, such as "f32", or else that of
+// both operands. Floats are summed in the widest of the three, and at least f32.
+GRAFT_OP(DotGeneral, "dot_general", Operands(2), Regions(0), 0,
+         Optional("lhs_batching_dimensions", kInts), Optional("rhs_batching_dimensions", kInts),
+         Optional("lhs_contracting_dimensions", kInts), Optional("rhs_contracting_dimensions", kInts),
+         Optional("preferred_element_type", kString))
+GRAFT_OP(Fft, "fft", Operands(1), Regions(0), kComposite,
+         Required("fft_type", kString, "FFT IFFT RFFT IRFFT"), Required("fft_length", kInts))
+// Factors with partial pivoting. The results are L, below its unit diagonal,
+// and U in one matrix; and for each step k the row, from 0, that it swapped
+// with row k, as i32. A singular matrix leaves a zero on U's diagonal.
+GRAFT_OP(Lu, "lu", Operands(1), Regions(0), 0)
+// The numbers from 0 to permutation_size after the swaps that lu returns. A
+// swap with a row that does not exist is skipped.
+GRAFT_OP(LuPivotsToPermutation, "lu_pivots_to_permutation", Operands(1), Regions(0), 0,
+         Required("permutation_size", kIndex))
+
+// gemm(a, b, c) sets c, as [batch, m, n], to the products of a, as
+// [batch, m, k], and b, as [batch, k, n]. The strides place the elements of a
+// and b in their buffers; a matrix's rows or its columns must be contiguous.
+GRAFT_OP(Gemm, "gemm", Operands(3), Regions(0), kHasEffects | kLibraryCall,
+         Required("m", kIndex), Required("n", kIndex), Required("k", kIndex), Required("batch", kIndex),
+         Required("a_strides", kIndexes), Required("b_strides", kIndexes))
+// getrf(a, pivots, info) does as lu, in place in `batch` column-major matrices
+// of m rows and n columns, but counts rows from 1. Each matrix has an i32 in
+// info, for the library's own use.
+GRAFT_OP(Getrf, "getrf", Operands(3), Regions(0), kHasEffects | kLibraryCall,
+         Required("m", kIndex), Required("n", kIndex), Required("batch", kIndex))
+// potrf(a, info) does as cholesky, in place in `batch` matrices of order n, and
+// may spoil the other triangle. Each has an i32 in info: 0 if it is positive
+// definite, and otherwise not 0, unless its last element ends up NaN.
+GRAFT_OP(Potrf, "potrf", Operands(2), Regions(0), kHasEffects | kLibraryCall,
+         Optional("lower", kBool), Required("n", kIndex), Required("batch", kIndex))
+
 // ---- Random numbers.
 
 // Draws between, or with the mean and deviation of, two scalars. The shape is
@@ -165,7 +218,7 @@ GRAFT_OP(Store, "store", Operands(2), Regions(0), kHasEffects,
 // flags, m and n describe the matrices as triangular_solve sees them; a layout
 // (row_major if absent) says how each lies in its buffer. ADJOINT needs equal
 // layouts. With shared_a, one matrix serves the whole batch.
-GRAFT_OP(Trsm, "trsm", Operands(2), Regions(0), kHasEffects,
+GRAFT_OP(Trsm, "trsm", Operands(2), Regions(0), kHasEffects | kLibraryCall,
          Required("left_side", kBool), Required("lower", kBool), Optional("unit_diagonal", kBool),
          Optional("transpose_a", kString, "NO_TRANSPOSE TRANSPOSE ADJOINT"),
          Required("m", kIndex), Required("n", kIndex), Required("batch", kIndex),

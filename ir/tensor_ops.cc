@@ -43,19 +43,6 @@ void CountFromStart(std::vector<int64_t>& axes, int rank) {
   }
 }
 
-// Gives `x` the batch dimensions of `other`, where it lacks them or has a 1.
-Value BroadcastBatch(Value x, Value other) {
-  if (x.rank() < 2 || other.rank() < 2) return x;
-  std::vector<Index> dims = x.dims();
-  if (x.rank() < other.rank())
-    dims.insert(dims.begin(), other.rank() - x.rank(), 1);
-  for (int from_end = 3; from_end <= other.rank(); ++from_end) {
-    Index& dim = dims[dims.size() - from_end];
-    if (dim == 1) dim = other.dims()[other.rank() - from_end];
-  }
-  return BroadcastTo(x, Shape(std::move(dims)));
-}
-
 }  // namespace
 
 #define GRAFT_ARGUMENTS_1 a
@@ -240,6 +227,18 @@ Value Mean(const Operand& x, std::vector<int64_t> axes, ReducedDims dims) {
   Index count = 1;
   for (const int64_t axis : axes) count = count * x.value.dims()[axis];
   return Convert(sum / Convert(builder->IndexValue(count), wide), element);
+}
+
+Value BroadcastBatch(Value x, Value other) {
+  if (x.rank() < 2 || other.rank() < 2) return x;
+  std::vector<Index> dims = x.dims();
+  if (x.rank() < other.rank())
+    dims.insert(dims.begin(), other.rank() - x.rank(), 1);
+  for (int from_end = 3; from_end <= other.rank(); ++from_end) {
+    Index& dim = dims[dims.size() - from_end];
+    if (dim == 1) dim = other.dims()[other.rank() - from_end];
+  }
+  return BroadcastTo(x, Shape(std::move(dims)));
 }
 
 Value TriangularSolve(const Operand& a, const Operand& b,

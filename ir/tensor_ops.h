@@ -89,6 +89,10 @@ Value Flatten(const Operand& x);
 
 // ---- Linear algebra.
 
+// Gives the matrices `x` the batch dimensions of `other`, where it lacks them
+// or has a 1.
+Value BroadcastBatch(Value x, Value other);
+
 struct SolveOptions {
   enum Transposition : uint8_t { kNoTranspose, kTranspose, kAdjoint };
 

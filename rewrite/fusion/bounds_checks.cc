@@ -116,7 +116,7 @@ class Checker {
 absl::Status AddBoundsChecks(Function& function) {
   absl::Status status;
   function.body().Walk([&](Op& op) {
-    const bool is_about_tensors = op.Has(kMovesData) || op.Is(Opcode::kTrsm);
+    const bool is_about_tensors = op.Has(kMovesData) || op.Has(kLibraryCall);
     bool has_indices = false;
     op.attributes().ForEachIndex([&](const Index&) { has_indices = true; });
     if (has_indices && !is_about_tensors &&

@@ -28,7 +28,7 @@ absl::Status CheckReady(const Op& op) {
   const bool is_buffer_op = op.Has(kLoop | kTerminator | kAllocates) ||
                             op.Is(Opcode::kToBuffer) ||
                             op.Is(Opcode::kToTensor) || op.Is(Opcode::kView) ||
-                            op.Is(Opcode::kGlobal) || op.Is(Opcode::kTrsm) ||
+                            op.Is(Opcode::kGlobal) || op.Has(kLibraryCall) ||
                             op.Is(Opcode::kConstant);
   const char* earlier_pass = nullptr;
   if (op.Has(kComposite)) {

@@ -112,6 +112,8 @@ std::string ReductionSchema(bool with_combiner) {
 std::string OpsSchema() {
   Names all(kReductionShorthands.begin(), kReductionShorthands.end());
   std::map<std::string, Names> forms = {{ReductionSchema(false), all}};
+  forms[NodeSchema({.operands = {2, 2}}, {})].push_back(kMatMulShorthand);
+  all.push_back(kMatMulShorthand);
   for (const OpInfo& info : AllOps()) {
     if (info.Has(kTerminator)) continue;
     std::string form = NodeSchema(info, NodeAttributes(info));

@@ -51,10 +51,9 @@ class NodeReader {
         (name->text == "reduce" && node_.Find("regions") == nullptr)) {
       return ReadReduction(name->text);
     }
-    GRAFT_ASSIGN_OR_RETURN(
-        const OpInfo* info,
-        ReadOpName(location_, *name,
-                   {kReductionShorthands.begin(), kReductionShorthands.end()}));
+    if (name->text == kMatMulShorthand) return ReadMatMul();
+    GRAFT_ASSIGN_OR_RETURN(const OpInfo* info,
+                           ReadOpName(location_, *name, AllShorthands()));
     if (info->Has(kTerminator)) {
       return Fault(location_, *name, "a graph returns its 'outputs'");
     }
@@ -109,6 +108,17 @@ class NodeReader {
         ReadAttributes(scope_, attrs_, ReductionAttributes(name == "reduce")));
     GRAFT_RETURN_IF_ERROR(ReadOperands());
     return CreateReduction(scope_, name, op_);
+  }
+
+  Results ReadMatMul() {
+    if (const Tree* regions = node_.Find("regions")) {
+      return Fault(location_, *regions, "matmul takes no regions");
+    }
+    op_.opcode = Opcode::kDotGeneral;
+    GRAFT_RETURN_IF_ERROR(ReadTypes(/*open=*/true));
+    GRAFT_RETURN_IF_ERROR(ReadAttributes(scope_, attrs_, {}).status());
+    GRAFT_RETURN_IF_ERROR(ReadOperands());
+    return CreateMatMul(scope_, op_);
   }
 
   // A scalar constant and a broadcast, so that the sizes may be symbols.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graft/ir/formats/json/arguments.h"
+#include "graft/ir/linear_algebra.h"
 #include "graft/ir/tensor_ops.h"
 
 namespace graft::formats {
@@ -166,6 +167,12 @@ Results CreateReduction(Scope& scope, absl::string_view name,
   return Checked(scope, op.types,
                  {ReduceByName(scope.builder(), name, op, x, std::move(axes),
                                keep ? kKeepDims : kDropDims)});
+}
+
+Results CreateMatMul(Scope& scope, const OpSpec& op) {
+  if (op.operands.size() != 2)
+    return scope.location().Annotate(Invalid("matmul takes two arguments"));
+  return Checked(scope, op.types, {MatMul(op.operands[0], op.operands[1])});
 }
 
 void AddNamedCombiner(Builder& builder, OpSpec& loop) {

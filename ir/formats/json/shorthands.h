@@ -23,6 +23,8 @@ absl::StatusOr<std::vector<Value>> CreateReduction(Scope& scope,
                                                    absl::string_view name,
                                                    const OpSpec& op);
 
+absl::StatusOr<std::vector<Value>> CreateMatMul(Scope& scope, const OpSpec& op);
+
 // Turns a loop's "combiner" attribute, if it has one, into its next region.
 void AddNamedCombiner(Builder& builder, OpSpec& loop);
 

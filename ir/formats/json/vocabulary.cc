@@ -2,6 +2,13 @@
 
 namespace graft::formats {
 
+std::vector<absl::string_view> AllShorthands() {
+  std::vector<absl::string_view> names(kReductionShorthands.begin(),
+                                       kReductionShorthands.end());
+  names.push_back(kMatMulShorthand);
+  return names;
+}
+
 AttributeSpec CombinerAttribute() {
   return {"combiner",
           AttributeSpec::kString,

@@ -16,6 +16,9 @@ inline constexpr int kJsonVersion = 1;
 
 inline constexpr std::array<absl::string_view, 4> kReductionShorthands = {
     "sum", "max", "min", "mean"};
+// NumPy's product of vectors, matrices and batches of them.
+inline constexpr absl::string_view kMatMulShorthand = "matmul";
+std::vector<absl::string_view> AllShorthands();
 
 // The name of the op that stands for the combining region of a reduce or loop.
 AttributeSpec CombinerAttribute();

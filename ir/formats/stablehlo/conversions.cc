@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "graft/ir/formats/stablehlo/dense.h"
 #include "graft/ir/formats/stablehlo/element_conversions.h"
+#include "graft/ir/formats/stablehlo/linear_algebra.h"
 #include "graft/ir/formats/stablehlo/types.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
@@ -125,7 +126,8 @@ const OpInfo* FindRow(absl::string_view name) {
     return nullptr;
   }
   const OpInfo* info = FindOp(name);
-  if (info == nullptr || info->Has(kScheduled | kTerminator)) return nullptr;
+  if (info == nullptr || info->Has(kScheduled | kTerminator | kLibraryCall))
+    return nullptr;
   const auto* end = std::end(kNotInStableHlo);
   return std::find(kNotInStableHlo, end, info->opcode) == end ? info : nullptr;
 }
@@ -242,48 +244,8 @@ Results ConvertTopK(SourceOp& op, Builder& b) {
   return ConvertAs(InfoOf(Opcode::kTopK), op, b);
 }
 
-// LAPACK's options are letters, written as their ASCII codes.
-absl::StatusOr<char> LapackOption(const OpNode& op, absl::string_view name,
-                                  absl::string_view letters) {
-  const AttributeNode* options = op.attributes.Find("mhlo.backend_config");
-  if (options == nullptr) options = op.attributes.Find("backend_config");
-  for (const char letter : letters) {
-    if (options && options->TextOf(name) == absl::StrCat(int{letter})) {
-      return letter;
-    }
-  }
-  return Invalid("the option '", name, "' must be the ASCII code of one of ",
-                 letters);
-}
-
-Results ConvertTrsm(SourceOp& op, Builder& b) {
-  // Older versions of JAX pass alpha, which scales the right-hand side.
-  if (op.operands.size() == 3) {
-    op.operands = {op.operands[0], op.operands[1] * op.operands[2]};
-  }
-  GRAFT_ASSIGN_OR_RETURN(const char side, LapackOption(op.node, "side", "LR"));
-  GRAFT_ASSIGN_OR_RETURN(const char uplo, LapackOption(op.node, "uplo", "LU"));
-  GRAFT_ASSIGN_OR_RETURN(const char diag, LapackOption(op.node, "diag", "NU"));
-  GRAFT_ASSIGN_OR_RETURN(const char trans,
-                         LapackOption(op.node, "trans_x", "NTC"));
-  const std::string transpose = trans == 'N'   ? "NO_TRANSPOSE"
-                                : trans == 'T' ? "TRANSPOSE"
-                                               : "ADJOINT";
-  return Create({Opcode::kTriangularSolve,
-                 op.operands,
-                 {{"left_side", side == 'L'},
-                  {"lower", uplo == 'L'},
-                  {"unit_diagonal", diag == 'U'},
-                  {"transpose_a", transpose}}},
-                b);
-}
-
 constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
     {"@Sharding", ConvertIdentity},
-    {"@lapack_ctrsm_ffi", ConvertTrsm},
-    {"@lapack_dtrsm_ffi", ConvertTrsm},
-    {"@lapack_strsm_ffi", ConvertTrsm},
-    {"@lapack_ztrsm_ffi", ConvertTrsm},
     {"@mhlo.topk", ConvertTopK},
     {"chlo.constant", ConvertConstant},
     {"func.call", ConvertCall},
@@ -313,7 +275,12 @@ Conversion FindConversion(const OpNode& op) {
   for (const auto& [name, conversion] : kConversions) {
     if (name == kind) return conversion;
   }
+  if (const Conversion found = FindLinearAlgebra(kind)) return found;
   return FindRow(kind) ? ConvertByRow : nullptr;
+}
+
+absl::StatusOr<Attributes> AttributesOfRow(const OpNode& op, Opcode opcode) {
+  return ReadAttributes(op, InfoOf(opcode));
 }
 
 const AttributeNode* CalleeOf(const OpNode& op) {

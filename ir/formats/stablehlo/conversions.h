@@ -28,6 +28,8 @@ using Conversion = absl::StatusOr<std::vector<Value>> (*)(SourceOp&, Builder&);
 std::string KindOf(const OpNode& op);
 // Null if Graft lacks the op.
 Conversion FindConversion(const OpNode& op);
+// Those of the op's attributes that the opcode's row names.
+absl::StatusOr<Attributes> AttributesOfRow(const OpNode& op, Opcode opcode);
 // The name of the function that the op calls, or null.
 const AttributeNode* CalleeOf(const OpNode& op);
 bool IsReturn(const OpNode& op);

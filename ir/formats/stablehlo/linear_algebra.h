@@ -1,0 +1,22 @@
+// Conversions of products, convolutions, and JAX's calls to LAPACK and
+// cuSOLVER.
+
+#ifndef GRAFT_IR_FORMATS_STABLEHLO_LINEAR_ALGEBRA_H_
+#define GRAFT_IR_FORMATS_STABLEHLO_LINEAR_ALGEBRA_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "graft/ir/formats/stablehlo/conversions.h"
+
+namespace graft::stablehlo {
+
+// `kind` is from KindOf. Null if it is none of those.
+Conversion FindLinearAlgebra(std::string kind);
+
+// From the pretty or the generic form, but for preferred_element_type.
+absl::StatusOr<Attributes> ReadConvolutionAttributes(const OpNode& op);
+
+}  // namespace graft::stablehlo
+
+#endif  // GRAFT_IR_FORMATS_STABLEHLO_LINEAR_ALGEBRA_H_
