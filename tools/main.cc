@@ -47,6 +47,12 @@ constexpr char kEmitExamples[] = R"(Examples:
   graft emit graph.json --target cpu
   graft emit graph.json --target cuda --arch sm_80 --to cubin -o graph.cubin)";
 
+constexpr char kCheckExamples[] = R"(Examples:
+  graft check stablehlo/testdata --backend cpu
+  graft check fft.mlir --explain-rounding
+
+A program with arguments and no checks is compared with the interpreter.)";
+
 // CLI11 takes a wrong call as an exception, which Main catches.
 void Require(const absl::Status& status, const std::string& option) {
   if (!status.ok()) {
@@ -129,18 +135,22 @@ void AddInputOptions(CLI::App& command, InputArguments& inputs) {
       ->allow_extra_args(false);
 }
 
+void AddBackend(CLI::App& command, Backend& backend) {
+  AddChoice(command, "--backend", backend,
+            {{"auto", Backend::kAuto},
+             {"cuda", Backend::kCuda},
+             {"cpu", Backend::kCpu},
+             {"reference", Backend::kReference}},
+            "auto takes a GPU if there is one; reference interprets");
+}
+
 void AddCallOptions(CLI::App& command, CallArguments& arguments) {
   AddInputOptions(command, arguments.inputs);
   command
       .add_option("-o,--output", arguments.output,
                   "Write the results under their names, or a lone one to F.npy")
       ->type_name("F.npz");
-  AddChoice(command, "--backend", arguments.compile.backend,
-            {{"auto", Backend::kAuto},
-             {"cuda", Backend::kCuda},
-             {"cpu", Backend::kCpu},
-             {"reference", Backend::kReference}},
-            "auto takes a GPU if there is one; reference interprets");
+  AddBackend(command, arguments.compile.backend);
   AddNumber<int64_t>(command, "--repeat", arguments.repeat, 1, INT64_MAX,
                      "Call N times, with state carried on; the last counts");
   AddNumber<uint64_t>(command, "--seed", arguments.compile.seed, 0, UINT64_MAX,
@@ -217,6 +227,23 @@ void AddEmitOptions(CLI::App& command, EmitArguments& arguments) {
   });
 }
 
+CLI::App& AddCheck(CLI::App& app, CheckArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(
+      "check", "Run self-checking programs, and count the failures");
+  command.footer(kCheckExamples);
+  command
+      .add_option("FILE_OR_FOLDER", arguments.paths,
+                  "Programs, or folders to search for .mlir files")
+      ->type_name("")
+      ->required();
+  AddBackend(command, arguments.backend);
+  AddNumber(command, "--threads", arguments.threads, 1, kMostThreads,
+            "Files to run at once (default: one for each CPU thread)");
+  command.add_flag("--explain-rounding", arguments.explain_rounding,
+                   "Measure each failed float check against a run in f64");
+  return command;
+}
+
 int ReportWrongCall(const CLI::App& app, const CLI::Error& error) {
   std::string message = error.what();
   std::string command = "graft";
@@ -266,6 +293,9 @@ int Main(int argc, char** argv) {
                     kEmitExamples, emit.file),
       emit);
 
+  CheckArguments checking;
+  const CLI::App& check = AddCheck(app, checking);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
@@ -273,11 +303,13 @@ int Main(int argc, char** argv) {
   } catch (const CLI::Error& error) {
     return ReportWrongCall(app, error);
   }
-  const absl::Status status = run     ? Run(call)
+  const absl::StatusOr<bool> passed = check ? CheckFiles(checking) : true;
+  const absl::Status status = check   ? passed.status()
+                              : run   ? Run(call)
                               : bench ? Bench(call)
                               : opt   ? Opt(rewrite)
                                       : EmitCode(emit);
-  if (status.ok()) return 0;
+  if (status.ok()) return *passed ? 0 : kFailedJob;
   std::cerr << (absl::IsInternal(status) ? "graft: internal error: "
                                          : "graft: ")
             << status.message() << "\n";

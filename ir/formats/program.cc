@@ -46,14 +46,17 @@ absl::string_view WhyNotAProgram(absl::string_view start) {
 
 }  // namespace
 
+bool IsStableHlo(absl::string_view text) {
+  return StartsWithAny(SkipComments(text),
+                       {"module", "func.", "builtin.", "\"func.", "\"builtin.",
+                        "#loc", "ML\xEFR", "HloModule"});
+}
+
 absl::StatusOr<Module> ParseProgram(absl::string_view text,
                                     absl::string_view file) {
   const absl::string_view start = SkipComments(text);
   if (StartsWithAny(start, {"{", "["})) return ParseJson(text, file);
-  if (StartsWithAny(start, {"module", "func.", "builtin.", "\"func.",
-                            "\"builtin.", "#loc", "ML\xEFR", "HloModule"})) {
-    return ParseStableHlo(text, file);
-  }
+  if (IsStableHlo(text)) return ParseStableHlo(text, file);
   if (StartsWithAny(start, {"func", "global"})) return ParseText(text, file);
   return WithContext(Invalid(WhyNotAProgram(start)), file);
 }

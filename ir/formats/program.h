@@ -15,6 +15,7 @@ namespace graft {
 // returns a verified module. `file` is for messages and locations.
 absl::StatusOr<Module> ParseProgram(absl::string_view text,
                                     absl::string_view file = "");
+bool IsStableHlo(absl::string_view text);
 absl::StatusOr<Module> ReadProgram(const std::string& path);
 
 }  // namespace graft

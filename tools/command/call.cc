@@ -27,14 +27,6 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-template <typename T>
-std::vector<TensorView> ViewsOf(const std::vector<T>& tensors) {
-  std::vector<TensorView> views;
-  views.reserve(tensors.size());
-  for (const T& tensor : tensors) views.push_back(tensor.view());
-  return views;
-}
-
 struct Job {
   Executable executable;
   std::vector<Tensor> inputs;

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "graft/backends/emit.h"
@@ -26,6 +27,16 @@ struct CallArguments {
 
 absl::Status Run(const CallArguments& arguments);
 absl::Status Bench(const CallArguments& arguments);
+
+struct CheckArguments {
+  std::vector<std::string> paths;
+  Backend backend = Backend::kAuto;
+  int threads = 0;  // Files at once; 0 means as many as the process may use.
+  bool explain_rounding = false;
+};
+
+// Returns whether nothing failed.
+absl::StatusOr<bool> CheckFiles(const CheckArguments& arguments);
 
 enum class GraphForm : uint8_t { kText, kJson, kDot };
 

@@ -26,6 +26,14 @@ struct InputArguments {
 absl::StatusOr<std::vector<Tensor>> GatherInputs(
     const Signature& signature, const InputArguments& arguments);
 
+template <typename T>
+std::vector<TensorView> ViewsOf(const std::vector<T>& tensors) {
+  std::vector<TensorView> views;
+  views.reserve(tensors.size());
+  for (const T& tensor : tensors) views.push_back(tensor.view());
+  return views;
+}
+
 }  // namespace graft::command
 
 #endif  // GRAFT_TOOLS_COMMAND_INPUTS_H_

@@ -173,17 +173,16 @@ Results ConvertByRow(SourceOp& op, Builder& b) {
 
 Results ConvertIdentity(SourceOp& op, Builder&) { return op.operands; }
 
-Results ConvertCall(SourceOp& op, Builder& b) {
-  const AttributeNode* callee = CalleeOf(op.node);
-  if (callee == nullptr) return Invalid("the function to call is missing");
-  return Create({Opcode::kCall, op.operands, {{"callee", callee->text}}}, b);
+// A CHLO op's row is quicker than its decomposition, which is otherwise called.
+const OpInfo* RowOfComposite(const OpNode& op) {
+  const absl::string_view name = op.attributes.TextOf("name");
+  return absl::StartsWith(name, "chlo.") ? FindRow(name) : nullptr;
 }
 
-// A CHLO op's row is quicker than its decomposition.
 Results ConvertComposite(SourceOp& op, Builder& b) {
-  const absl::string_view name = op.node.attributes.TextOf("name");
-  const OpInfo* row = absl::StartsWith(name, "chlo.") ? FindRow(name) : nullptr;
-  return row ? ConvertAs(*row, op, b) : ConvertCall(op, b);
+  const OpInfo* row = RowOfComposite(op.node);
+  if (row == nullptr) return Invalid("the decomposition is missing");
+  return ConvertAs(*row, op, b);
 }
 
 Results ConvertConstant(SourceOp& op, Builder& b) {
@@ -248,7 +247,6 @@ constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
     {"@Sharding", ConvertIdentity},
     {"@mhlo.topk", ConvertTopK},
     {"chlo.constant", ConvertConstant},
-    {"func.call", ConvertCall},
     {"sdy.sharding_constraint", ConvertIdentity},
     {"stablehlo.bitcast_convert", ConvertBitcast},
     {"stablehlo.composite", ConvertComposite},
@@ -261,6 +259,7 @@ constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
     {"stablehlo.scatter", ConvertPromoting},
     {"stablehlo.select_and_scatter", ConvertPromoting},
     {"stablehlo.sort", ConvertSort},
+    {"stablehlo.tuple", ConvertIdentity},
 };
 
 }  // namespace
@@ -285,7 +284,7 @@ absl::StatusOr<Attributes> AttributesOfRow(const OpNode& op, Opcode opcode) {
 
 const AttributeNode* CalleeOf(const OpNode& op) {
   if (op.name == "func.call") return op.attributes.Find("callee");
-  if (op.name != "stablehlo.composite") return nullptr;
+  if (op.name != "stablehlo.composite" || RowOfComposite(op)) return nullptr;
   return op.attributes.Find("decomposition");
 }
 

@@ -14,7 +14,8 @@
 
 namespace graft::stablehlo {
 
-// An op whose operands and regions are already imported.
+// An op whose operands and regions are already imported. A tuple is as many
+// operands, or results, as it has tensors.
 struct SourceOp {
   const OpNode& node;
   std::vector<Value> operands = {};

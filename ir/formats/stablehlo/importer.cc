@@ -1,10 +1,12 @@
 #include "graft/ir/formats/stablehlo/importer.h"
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/numbers.h"
 #include "graft/ir/builder.h"
 #include "graft/ir/formats/stablehlo/conversions.h"
 #include "graft/ir/formats/stablehlo/origin.h"
@@ -38,55 +40,87 @@ class PortNames {
   absl::flat_hash_map<std::string, int> taken_;  // With the repeats of each.
 };
 
-absl::Status CheckDeclaredTypes(absl::Span<const Value> values,
-                                absl::Span<const TypeText> types) {
-  if (values.size() != types.size()) {
-    return Invalid("there are ", values.size(), " results, but ", types.size(),
-                   " result types");
-  }
-  for (size_t i = 0; i < values.size(); ++i) {
-    GRAFT_ASSIGN_OR_RETURN(const TensorType type, ReadTensorType(types[i]));
-    if (!type.Admits(values[i].type())) {
-      return Invalid("the result is declared as ", types[i], ", but is ",
-                     values[i].type().ToString());
+// A value of the file: a tensor, or the tensors of a tuple.
+struct Bundle {
+  TypeText type;
+  std::vector<Value> leaves;
+};
+
+// Checks `values` against the declared types, and groups them as those do.
+absl::StatusOr<std::vector<Bundle>> Group(absl::Span<const Value> values,
+                                          absl::Span<const TypeText> types) {
+  std::vector<Bundle> bundles;
+  size_t count = 0;
+  for (const TypeText whole : types) {
+    bundles.push_back({whole});
+    for (const TypeText text : LeavesOf(whole)) {
+      if (count++ >= values.size()) continue;
+      const Value value = values[count - 1];
+      GRAFT_ASSIGN_OR_RETURN(const TensorType type, ReadTensorType(text));
+      if (!type.Admits(value.type())) {
+        return Invalid("a value is declared as ", text, ", but is ",
+                       value.type().ToString());
+      }
+      bundles.back().leaves.push_back(value);
     }
   }
-  return absl::OkStatus();
+  if (count == values.size()) return bundles;
+  return Invalid("there are ", values.size(), " values, but ", count, " types");
 }
 
-// Errors are kept in the builder, which adds the current location to them.
-class FunctionImporter {
- public:
-  FunctionImporter(const FileNode& tree, absl::string_view file,
-                   Function& function)
-      : tree_(tree), file_(file), b_(function) {}
+bool IsCall(const OpNode& op) { return CalleeOf(op) != nullptr; }
 
-  // Only the entry point's arguments have the user's names as locations.
-  absl::Status Run(const OpNode& node, bool is_entry) {
-    MoveTo(node);
-    const RegionNode& body = node.regions[0];
-    std::vector<Value> inputs;
-    PortNames names("arg");
-    for (const ArgumentNode& argument : body.arguments) {
-      const absl::StatusOr<Type> type = InputType(argument.type, inputs.size());
-      if (!Check(type.status())) return b_.status();
-      const LocationText location = is_entry ? argument.location : "";
-      inputs.push_back(
-          b_.Input(names.Next(OriginOf(location, tree_).name), *type));
-    }
-    const std::vector<Value> outputs = ImportBlock(body, inputs);
-    if (b_.ok()) AddOutputs(node, outputs);
-    return b_.ok() ? b_.FinishFunction() : b_.status();
+bool IsProjection(const OpNode& op) {
+  return op.name == "stablehlo.get_tuple_element";
+}
+
+// The names of one function's values.
+struct Frame {
+  absl::flat_hash_map<absl::string_view, std::vector<Bundle>> values;
+  std::vector<absl::string_view> defined;  // The keys of `values`, in order.
+};
+
+// Errors are kept in the builder, which adds the current location to them.
+class Importer {
+ public:
+  Importer(const Program& program, Function& function,
+           std::vector<Check>* checks)
+      : program_(program), b_(function), checks_(checks) {}
+
+  absl::Status Run(const OpNode& entry) {
+    MoveTo(entry);
+    const std::vector<Value> results = Inline(entry, AddInputs(entry));
+    if (!b_.ok()) return b_.status();
+    if (compared_.empty()) AddOutputs(entry, results);
+    PortNames names("compared");
+    for (const Value value : compared_) b_.Output(names.Next(""), value);
+    return b_.FinishFunction();
   }
 
  private:
+  using Results = absl::StatusOr<std::vector<Value>>;
+
   void MoveTo(const OpNode& op) {
-    b_.set_location(LocationOf(op, tree_, file_));
+    b_.set_location(LocationOf(op, program_.tree, program_.file));
   }
 
-  bool Check(const absl::Status& status) {
+  bool Holds(const absl::Status& status) {
     b_.Fail(status);
     return b_.ok();
+  }
+
+  std::vector<Value> AddInputs(const OpNode& entry) {
+    std::vector<Value> inputs;
+    PortNames names("arg");
+    for (const ArgumentNode& argument : entry.regions[0].arguments) {
+      const std::string name = OriginOf(argument.location, program_.tree).name;
+      for (const TypeText text : LeavesOf(argument.type)) {
+        const absl::StatusOr<Type> type = InputType(text, inputs.size());
+        if (!Holds(type.status())) return {};
+        inputs.push_back(b_.Input(names.Next(name), *type));
+      }
+    }
+    return inputs;
   }
 
   // Each `?` is a new symbol: arg1_0 for the first axis of the second input.
@@ -107,19 +141,27 @@ class FunctionImporter {
     return Type::Ranked(type.element, std::move(dims));
   }
 
-  void AddOutputs(const OpNode& node, absl::Span<const Value> outputs) {
-    if (const AttributeNode* type = node.attributes.Find("function_type")) {
-      Check(CheckDeclaredTypes(outputs, type->types));
-    }
-    const AttributeNode* attributes = node.attributes.Find("res_attrs");
+  void AddOutputs(const OpNode& entry, absl::Span<const Value> outputs) {
+    const AttributeNode* attributes = entry.attributes.Find("res_attrs");
+    const bool has_names =
+        attributes != nullptr && attributes->items.size() == outputs.size();
     PortNames names("result");
     for (size_t i = 0; i < outputs.size(); ++i) {
       const absl::string_view wanted =
-          attributes && i < attributes->items.size()
-              ? attributes->items[i].TextOf("jax.result_info")
-              : "";
+          has_names ? attributes->items[i].TextOf("jax.result_info") : "";
       b_.Output(names.Next(wanted), outputs[i]);
     }
+  }
+
+  // Inlining is what lets a callee's shapes follow from its caller's sizes.
+  std::vector<Value> Inline(const OpNode& function,
+                            absl::Span<const Value> arguments) {
+    Frame outer = std::exchange(frame_, {});
+    std::vector<Value> results = ImportBlock(function.regions[0], arguments);
+    frame_ = std::move(outer);
+    const AttributeNode* type = function.attributes.Find("function_type");
+    if (type != nullptr && b_.ok()) Holds(Group(results, type->types).status());
+    return results;
   }
 
   // Returns the operands of the block's return.
@@ -128,28 +170,32 @@ class FunctionImporter {
     if (region.ops.empty() || !IsReturn(region.ops.back())) {
       b_.Fail(Invalid("the body must end with a return"));
     }
-    if (!b_.ok()) return {};
-    const size_t outer_names = defined_.size();
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      Define(region.arguments[i].name, arguments.subspan(i, 1));
-    }
+    const size_t outer_names = frame_.defined.size();
+    if (b_.ok()) DefineArguments(region, arguments);
     for (size_t i = 0; i + 1 < region.ops.size() && b_.ok(); ++i) {
       ImportOp(region.ops[i]);
     }
+    if (!b_.ok()) return {};
     MoveTo(region.ops.back());
     std::vector<Value> returned = Operands(region.ops.back());
-    for (; defined_.size() > outer_names; defined_.pop_back()) {
-      values_.erase(defined_.back());
+    for (; frame_.defined.size() > outer_names; frame_.defined.pop_back()) {
+      frame_.values.erase(frame_.defined.back());
     }
     return returned;
   }
 
-  std::unique_ptr<Block> ImportRegion(const RegionNode& region) {
+  // A while's regions take the types of its operands, which know their sizes.
+  std::unique_ptr<Block> ImportRegion(const RegionNode& region,
+                                      const SourceOp& op) {
     std::vector<Type> types;
-    for (const ArgumentNode& argument : region.arguments) {
-      const absl::StatusOr<TensorType> type = ReadStaticType(argument.type);
-      if (!Check(type.status())) return nullptr;
-      types.push_back({type->element, Shape::Static(type->dims)});
+    if (op.node.name == "stablehlo.while") {
+      types = TypesOf(op.operands);
+    } else {
+      for (const ArgumentNode& argument : region.arguments) {
+        const absl::StatusOr<TensorType> type = ReadStaticType(argument.type);
+        if (!Holds(type.status())) return nullptr;
+        types.push_back({type->element, Shape::Static(type->dims)});
+      }
     }
     return b_.Region(types, [&](absl::Span<const Value> arguments) {
       return ImportBlock(region, arguments);
@@ -160,36 +206,107 @@ class FunctionImporter {
     MoveTo(node);
     if (IsReturn(node)) return b_.Fail(Invalid("a return must end its block"));
     SourceOp op{node, Operands(node)};
-    for (const RegionNode& region : node.regions) {
-      op.regions.push_back(ImportRegion(region));
+    if (!b_.ok()) return;
+    const Location location = b_.location();
+    const Results results = Convert(op);
+    if (!b_.ok()) return;
+    b_.set_location(location);
+    const absl::StatusOr<std::vector<Bundle>> bundles =
+        !results.ok()   ? results.status()
+        : IsCheck(node) ? std::vector<Bundle>()
+                        : Group(*results, node.result_types);
+    if (Holds(WithContext(bundles.status(), KindOf(node)))) {
+      DefineResults(node, *bundles);
     }
-    if (!b_.ok()) return;
-    const absl::StatusOr<std::vector<Value>> results =
-        FindConversion(node)(op, b_);
-    if (!b_.ok()) return;
-    const absl::Status status =
-        results.ok() ? CheckDeclaredTypes(*results, node.result_types)
-                     : results.status();
-    if (Check(WithContext(status, KindOf(node)))) DefineResults(node, *results);
+  }
+
+  Results Convert(SourceOp& op) {
+    const OpNode& node = op.node;
+    if (IsCall(node)) {
+      return Inline(*program_.Find(CalleeOf(node)->text), op.operands);
+    }
+    if (IsProjection(node)) return Project(node);
+    if (IsCheck(node)) return AddCheck(op);
+    const Location location = b_.location();
+    for (const RegionNode& region : node.regions) {
+      op.regions.push_back(ImportRegion(region, op));
+      b_.set_location(location);
+    }
+    if (!b_.ok()) return b_.status();
+    return FindConversion(node)(op, b_);
+  }
+
+  Results Project(const OpNode& node) {
+    if (node.operands.size() != 1) return Invalid("expected one operand");
+    const Bundle& tuple = *Find(node.operands[0]);
+    const std::optional<std::vector<TypeText>> members = MembersOf(tuple.type);
+    if (!members) return Invalid("expected a tuple, not ", tuple.type);
+    const AttributeNode* index = node.attributes.Find("index");
+    if (index != nullptr && index->items.size() == 1) index = &index->items[0];
+    size_t position = 0;
+    if (index == nullptr || !absl::SimpleAtoi(index->text, &position) ||
+        position >= members->size()) {
+      return Invalid("the index must be below ", members->size());
+    }
+    GRAFT_ASSIGN_OR_RETURN(const auto parts, Group(tuple.leaves, *members));
+    return parts[position].leaves;
+  }
+
+  Results AddCheck(SourceOp& op) {
+    if (checks_ == nullptr) return std::vector<Value>();
+    if (&b_.block() != &b_.function().body()) {
+      return Invalid("a check must be outside loops and branches");
+    }
+    if (op.node.attributes.Find("value") != nullptr) {
+      SourceOp constant{op.node};
+      GRAFT_ASSIGN_OR_RETURN(
+          const std::vector<Value> expected,
+          FindConversion({.name = "stablehlo.constant"})(constant, b_));
+      op.operands.push_back(expected[0]);
+    }
+    if (op.operands.size() != 2) return Invalid("expected two tensors");
+    GRAFT_ASSIGN_OR_RETURN(checks_->emplace_back(), ReadCheck(op.node));
+    checks_->back().location = b_.location();
+    compared_.insert(compared_.end(), op.operands.begin(), op.operands.end());
+    return std::vector<Value>();
+  }
+
+  // Null on an error.
+  const Bundle* Find(const OperandNode& operand) {
+    const auto found = frame_.values.find(operand.name);
+    if (found == frame_.values.end()) {
+      b_.Fail(Invalid("%", operand.name, " is not defined"));
+    } else if (operand.position >= std::ssize(found->second)) {
+      b_.Fail(Invalid("%", operand.name, " has no result #", operand.position));
+    } else {
+      return &found->second[operand.position];
+    }
+    return nullptr;
   }
 
   std::vector<Value> Operands(const OpNode& node) {
-    std::vector<Value> operands;
+    std::vector<Value> values;
     for (const OperandNode& operand : node.operands) {
-      const auto found = values_.find(operand.name);
-      if (found == values_.end()) {
-        b_.Fail(Invalid("%", operand.name, " is not defined"));
-      } else if (operand.position >= std::ssize(found->second)) {
-        b_.Fail(
-            Invalid("%", operand.name, " has no result #", operand.position));
-      } else {
-        operands.push_back(found->second[operand.position]);
+      if (const Bundle* one = Find(operand)) {
+        values.insert(values.end(), one->leaves.begin(), one->leaves.end());
       }
     }
-    return operands;
+    return values;
   }
 
-  void DefineResults(const OpNode& node, absl::Span<const Value> results) {
+  void DefineArguments(const RegionNode& region,
+                       absl::Span<const Value> values) {
+    std::vector<TypeText> types;
+    types.reserve(region.arguments.size());
+    for (const ArgumentNode& one : region.arguments) types.push_back(one.type);
+    const absl::StatusOr<std::vector<Bundle>> bundles = Group(values, types);
+    if (!Holds(WithContext(bundles.status(), "the arguments"))) return;
+    for (size_t i = 0; i < types.size(); ++i) {
+      Define(region.arguments[i].name, {(*bundles)[i]});
+    }
+  }
+
+  void DefineResults(const OpNode& node, absl::Span<const Bundle> results) {
     for (const ResultGroup& group : node.results) {
       if (group.count > std::ssize(results)) {
         return b_.Fail(Invalid("%", group.name, " names too many results"));
@@ -199,36 +316,34 @@ class FunctionImporter {
     }
   }
 
-  void Define(absl::string_view name, absl::Span<const Value> values) {
-    if (!values_.try_emplace(name, values.begin(), values.end()).second) {
+  void Define(absl::string_view name, absl::Span<const Bundle> values) {
+    if (!frame_.values.try_emplace(name, values.begin(), values.end()).second) {
       return b_.Fail(Invalid("%", name, " is defined twice"));
     }
-    defined_.push_back(name);
+    frame_.defined.push_back(name);
   }
 
-  const FileNode& tree_;
-  absl::string_view file_;
+  const Program& program_;
   Builder b_;
-  absl::flat_hash_map<absl::string_view, std::vector<Value>> values_;
-  std::vector<absl::string_view> defined_;  // The keys of values_, in order.
+  std::vector<Check>* checks_;
+  std::vector<Value> compared_;
+  Frame frame_;
 };
 
 }  // namespace
 
-absl::StatusOr<Module> Import(const FileNode& tree, absl::string_view file) {
-  GRAFT_ASSIGN_OR_RETURN(const std::vector<const OpNode*> nodes,
-                         SurveyFunctions(tree, file));
+bool CanImport(const OpNode& op) {
+  return IsReturn(op) || IsCall(op) || IsProjection(op) || IsCheck(op) ||
+         FindConversion(op) != nullptr;
+}
+
+absl::StatusOr<Module> Import(const Program& program, const OpNode& entry,
+                              std::vector<Check>* checks) {
+  GRAFT_RETURN_IF_ERROR(Survey(program, entry));
   Module module;
-  const auto add_function = [&](const OpNode& node) -> Function& {
-    return module.AddFunction(std::string(node.attributes.TextOf("sym_name")));
-  };
-  Function& entry = add_function(*nodes.back());
-  for (const OpNode* node : nodes) {
-    const bool is_entry = node == nodes.back();
-    FunctionImporter importer(tree, file,
-                              is_entry ? entry : add_function(*node));
-    GRAFT_RETURN_IF_ERROR(importer.Run(*node, is_entry));
-  }
+  Function& function =
+      module.AddFunction(std::string(entry.attributes.TextOf("sym_name")));
+  GRAFT_RETURN_IF_ERROR(Importer(program, function, checks).Run(entry));
   GRAFT_RETURN_IF_ERROR(Verify(module));
   return module;
 }

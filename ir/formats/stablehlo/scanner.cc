@@ -40,8 +40,8 @@ std::string Unescape(absl::string_view text) {
 
 }  // namespace
 
-Scanner::Scanner(absl::string_view text, absl::string_view file)
-    : text_(text), file_(file) {
+Scanner::Scanner(absl::string_view text, absl::string_view file, int first_line)
+    : text_(text), file_(file), line_(first_line) {
   Take(0);
 }
 

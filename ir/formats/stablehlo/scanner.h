@@ -16,7 +16,8 @@ namespace graft::stablehlo {
 // is at the end from then on, so a parser needs one check, when it is done.
 class Scanner {
  public:
-  explicit Scanner(absl::string_view text, absl::string_view file = "");
+  explicit Scanner(absl::string_view text, absl::string_view file = "",
+                   int first_line = 1);
 
   // '\0' at the end.
   char Peek() const { return AtEnd() ? '\0' : text_[position_]; }
@@ -71,7 +72,7 @@ class Scanner {
   size_t position_ = 0;
   size_t token_end_ = 0;
   size_t counted_to_ = 0;
-  int line_ = 1;
+  int line_;
   int depth_ = 0;
   absl::Status status_;
 };

@@ -1,11 +1,14 @@
 #include "graft/ir/formats/stablehlo/survey.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
 
 #include "graft/ir/formats/stablehlo/conversions.h"
+#include "graft/ir/formats/stablehlo/importer.h"
 #include "graft/ir/formats/stablehlo/origin.h"
+#include "graft/ir/formats/stablehlo/refusals.h"
 #include "graft/ir/formats/stablehlo/types.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
@@ -17,6 +20,7 @@ namespace {
 struct Gap {
   std::set<int> lines;
   std::string python_source;  // Of the earliest use.
+  std::optional<absl::string_view> reason;
 };
 
 std::string DescribeGap(absl::string_view what, const Gap& gap) {
@@ -37,139 +41,165 @@ std::string DescribeGap(absl::string_view what, const Gap& gap) {
   return text;
 }
 
-class Survey {
- public:
-  Survey(const FileNode& tree, absl::string_view file)
-      : tree_(tree), file_(file) {}
+template <typename... Parts>
+absl::Status ErrorAt(const Program& program, const OpNode& op,
+                     const Parts&... parts) {
+  return LocationOf(op, program.tree, program.file).Annotate(Invalid(parts...));
+}
 
-  absl::StatusOr<std::vector<const OpNode*>> Run() {
-    GRAFT_RETURN_IF_ERROR(FindFunctions(tree_.ops));
-    if (entry_.empty()) {
-      return WithContext(Invalid("there is no function in the file"), file_);
+absl::Status AddFunctions(const std::vector<OpNode>& ops, Program& program) {
+  for (const OpNode& op : ops) {
+    if (op.name == "sdy.mesh") continue;
+    if ((op.name != "builtin.module" && op.name != "func.func") ||
+        op.regions.size() != 1) {
+      return ErrorAt(program, op, "expected a module or a function, not ",
+                     op.name);
     }
-    GRAFT_RETURN_IF_ERROR(VisitFunction(functions_[entry_], 0));
-    if (!gaps_.empty()) return ReportGaps();
-    return order_;
+    if (op.name == "builtin.module") {
+      GRAFT_RETURN_IF_ERROR(AddFunctions(op.regions[0].ops, program));
+      continue;
+    }
+    const absl::string_view name = op.attributes.TextOf("sym_name");
+    if (name.empty()) return ErrorAt(program, op, "the function has no name");
+    if (!program.by_name.emplace(name, &op).second) {
+      return ErrorAt(program, op, "the function @", name, " is defined twice");
+    }
+    program.functions.push_back(&op);
+  }
+  return absl::OkStatus();
+}
+
+class Surveyor {
+ public:
+  explicit Surveyor(const Program& program) : program_(program) {}
+
+  absl::Status Run(const OpNode& entry) {
+    GRAFT_RETURN_IF_ERROR(VisitFunction(entry, entry, 0).status());
+    return gaps_.empty() ? absl::OkStatus() : ReportGaps();
   }
 
  private:
-  struct FunctionState {
-    const OpNode* node = nullptr;
-    bool entered = false;
-    bool finished = false;
+  // Of some code, once its calls are inlined.
+  struct Extent {
+    int64_t ops = 0;
+    int nesting = 0;
   };
 
-  template <typename... Parts>
-  absl::Status ErrorAt(const OpNode& op, const Parts&... parts) const {
-    return LocationOf(op, tree_, file_).Annotate(Invalid(parts...));
-  }
-
-  absl::Status FindFunctions(const std::vector<OpNode>& ops) {
-    for (const OpNode& op : ops) {
-      if (op.name == "sdy.mesh") continue;
-      if ((op.name != "builtin.module" && op.name != "func.func") ||
-          op.regions.size() != 1) {
-        return ErrorAt(op, "expected a module or a function, not ", op.name);
-      }
-      GRAFT_RETURN_IF_ERROR(op.name == "func.func"
-                                ? AddFunction(op)
-                                : FindFunctions(op.regions[0].ops));
+  absl::StatusOr<Extent> VisitFunction(const OpNode& function,
+                                       const OpNode& call, int depth) {
+    const auto [found, is_new] = functions_.try_emplace(&function);
+    if (is_new) {
+      GRAFT_ASSIGN_OR_RETURN(found->second, VisitRegions(function, depth));
     }
-    return absl::OkStatus();
-  }
-
-  absl::Status AddFunction(const OpNode& op) {
-    const absl::string_view name = op.attributes.TextOf("sym_name");
-    if (name.empty()) return ErrorAt(op, "the function has no name");
-    if (!functions_.insert({name, {&op}}).second) {
-      return ErrorAt(op, "the function @", name, " is defined twice");
+    if (!found->second) {
+      return ErrorAt(program_, call, "@",
+                     function.attributes.TextOf("sym_name"), " is recursive");
     }
-    if (entry_.empty() || name == "main") entry_ = name;
-    return absl::OkStatus();
+    return *found->second;
   }
 
-  absl::Status VisitFunction(FunctionState& function, int depth) {
-    function.entered = true;
-    GRAFT_RETURN_IF_ERROR(VisitRegions(*function.node, depth));
-    function.finished = true;
-    order_.push_back(function.node);
-    return absl::OkStatus();
+  absl::Status CheckLimits(const OpNode& op, Extent extent, int depth) const {
+    if (depth + extent.nesting > kMaxNesting) {
+      return ErrorAt(program_, op, "calls and regions are nested more than ",
+                     kMaxNesting, " deep");
+    }
+    if (extent.ops <= kMaxOpsAfterInlining) return absl::OkStatus();
+    return ErrorAt(program_, op,
+                   "with its calls inlined, the program has over ",
+                   kMaxOpsAfterInlining, " ops; use a loop instead");
   }
 
-  absl::Status VisitRegions(const OpNode& op, int depth) {
+  absl::StatusOr<Extent> VisitRegions(const OpNode& op, int depth) {
+    Extent all{.nesting = op.regions.empty() ? 0 : 1};
+    GRAFT_RETURN_IF_ERROR(CheckLimits(op, all, depth));
     for (const RegionNode& region : op.regions) {
-      if (depth == kMaxNesting) {
-        return ErrorAt(op, "calls and regions are nested more than ",
-                       kMaxNesting, " deep");
-      }
       for (const ArgumentNode& argument : region.arguments) {
         VisitType(argument.type, op);
       }
       for (const OpNode& inner : region.ops) {
-        GRAFT_RETURN_IF_ERROR(VisitOp(inner, depth + 1));
+        GRAFT_ASSIGN_OR_RETURN(const Extent one, VisitOp(inner, depth + 1));
+        all = {all.ops + one.ops + 1, std::max(all.nesting, one.nesting + 1)};
+        GRAFT_RETURN_IF_ERROR(CheckLimits(inner, all, depth));
       }
     }
-    return absl::OkStatus();
+    return all;
   }
 
-  absl::Status VisitOp(const OpNode& op, int depth) {
-    if (!IsReturn(op) && !FindConversion(op)) {
+  absl::StatusOr<Extent> VisitOp(const OpNode& op, int depth) {
+    if (!CanImport(op)) {
       const std::string kind = KindOf(op);
-      NoteGap(absl::StrCat(kind == op.name ? "op " : "custom call ", kind), op);
+      NoteGap(kind == op.name ? "op " : "custom call ", kind, op);
     }
     for (const TypeText type : op.result_types) VisitType(type, op);
-    GRAFT_RETURN_IF_ERROR(VisitRegions(op, depth));
     const AttributeNode* callee = CalleeOf(op);
-    if (callee == nullptr) return absl::OkStatus();
-    const auto found = functions_.find(callee->text);
-    if (found == functions_.end()) {
-      return ErrorAt(op, "there is no function @", callee->text);
+    if (callee == nullptr) return VisitRegions(op, depth);
+    const OpNode* function = program_.Find(callee->text);
+    if (function == nullptr) {
+      return ErrorAt(program_, op, "there is no function @", callee->text);
     }
-    if (found->second.finished) return absl::OkStatus();
-    if (found->second.entered) {
-      return ErrorAt(op, "@", callee->text, " is recursive");
-    }
-    return VisitFunction(found->second, depth);
+    return VisitFunction(*function, op, depth);
   }
 
   void VisitType(TypeText type, const OpNode& op) {
-    if (const auto part = UnsupportedPartOf(type)) {
-      NoteGap(absl::StrCat("type ", *part), op);
+    for (const TypeText leaf : LeavesOf(type)) {
+      if (const auto part = UnsupportedPartOf(leaf))
+        NoteGap("type ", *part, op);
     }
   }
 
-  void NoteGap(const std::string& what, const OpNode& op) {
-    Gap& gap = gaps_[what];
+  void NoteGap(absl::string_view noun, absl::string_view name,
+               const OpNode& op) {
+    Gap& gap = gaps_[absl::StrCat(noun, name)];
+    if (gap.lines.empty()) gap.reason = ReasonForRefusing(name);
     gap.lines.insert(op.line);
     if (*gap.lines.begin() == op.line) {
-      gap.python_source = OriginOf(op.location, tree_).source;
+      gap.python_source = OriginOf(op.location, program_.tree).source;
     }
   }
 
   absl::Status ReportGaps() const {
     std::multimap<int, std::string> by_line;
+    absl::StatusCode code = absl::StatusCode::kUnimplemented;
     for (const auto& [what, gap] : gaps_) {
-      by_line.emplace(*gap.lines.begin(), DescribeGap(what, gap));
+      std::string text = DescribeGap(what, gap);
+      if (gap.reason) absl::StrAppend(&text, "\n    ", *gap.reason);
+      if (!gap.reason) code = absl::StatusCode::kInvalidArgument;
+      by_line.emplace(*gap.lines.begin(), std::move(text));
     }
     std::string message = "the program uses what Graft does not support:";
     for (const auto& [line, text] : by_line) message += text;
-    return Location(file_, by_line.begin()->first)
-        .Annotate(absl::UnimplementedError(message));
+    return Location(program_.file, by_line.begin()->first)
+        .Annotate({code, message});
   }
 
-  const FileNode& tree_;
-  absl::string_view file_;
-  std::map<absl::string_view, FunctionState> functions_;
-  absl::string_view entry_;
-  std::vector<const OpNode*> order_;
+  const Program& program_;
+  // Empty while the function is being visited.
+  std::map<const OpNode*, std::optional<Extent>> functions_;
   std::map<std::string, Gap> gaps_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::vector<const OpNode*>> SurveyFunctions(
-    const FileNode& tree, absl::string_view file) {
-  return Survey(tree, file).Run();
+absl::StatusOr<Program> Program::Of(const FileNode& tree,
+                                    absl::string_view file) {
+  Program program{tree, file};
+  GRAFT_RETURN_IF_ERROR(AddFunctions(tree.ops, program));
+  if (!program.functions.empty()) return program;
+  return WithContext(Invalid("there is no function in the file"), file);
+}
+
+const OpNode* Program::Find(absl::string_view name) const {
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? nullptr : found->second;
+}
+
+const OpNode& Program::Entry() const {
+  const OpNode* main = Find("main");
+  return main != nullptr ? *main : *functions[0];
+}
+
+absl::Status Survey(const Program& program, const OpNode& entry) {
+  return Surveyor(program).Run(entry);
 }
 
 }  // namespace graft::stablehlo

@@ -1,21 +1,37 @@
-// A first look at a file: what its entry point needs, and what Graft lacks.
+// A first look at a file: its functions, and what they use that Graft lacks.
 
 #ifndef GRAFT_IR_FORMATS_STABLEHLO_SURVEY_H_
 #define GRAFT_IR_FORMATS_STABLEHLO_SURVEY_H_
 
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "graft/ir/formats/stablehlo/syntax.h"
 
 namespace graft::stablehlo {
 
-// The entry point (@main, or else the first function) and the functions that it
-// reaches, each after those that it calls, so the entry point is last. If they
-// use ops or types that Graft lacks, one kUnimplemented error lists them all.
-absl::StatusOr<std::vector<const OpNode*>> SurveyFunctions(
-    const FileNode& tree, absl::string_view file);
+// A view of a tree, which must outlive it.
+struct Program {
+  static absl::StatusOr<Program> Of(const FileNode& tree,
+                                    absl::string_view file);
+
+  // Null if there is no such function.
+  const OpNode* Find(absl::string_view name) const;
+  // @main, or else the first function.
+  const OpNode& Entry() const;
+
+  const FileNode& tree;
+  absl::string_view file;
+  std::vector<const OpNode*> functions = {};
+  absl::flat_hash_map<absl::string_view, const OpNode*> by_name = {};
+};
+
+// Checks that the calls from `entry` can be inlined. If what it reaches uses
+// ops or types that Graft lacks, one error lists them all; its code is
+// kUnimplemented if each is refused by design.
+absl::Status Survey(const Program& program, const OpNode& entry);
 
 }  // namespace graft::stablehlo
 

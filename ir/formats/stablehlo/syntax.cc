@@ -35,6 +35,8 @@ constexpr Spelling kSpellings[] = {
     {"dynamic_broadcast_in_dim", "dims", "broadcast_dimensions"},
     {"dynamic_iota", "dim", "iota_dimension"},
     {"dynamic_slice", "sizes", "slice_sizes"},
+    {"expect_almost_eq_const", "0", "value"},
+    {"expect_eq_const", "0", "value"},
     {"fft", "length", "fft_length"},
     {"fft", "type", "fft_type"},
     {"get_dimension_size", "dim", "dimension"},
@@ -71,7 +73,8 @@ size_t CountResults(const OpNode& op) {
 
 class Parser {
  public:
-  Parser(absl::string_view text, absl::string_view file) : in_(text, file) {}
+  Parser(absl::string_view text, absl::string_view file, int first_line)
+      : in_(text, file, first_line) {}
 
   absl::StatusOr<FileNode> File() {
     FileNode file;
@@ -112,7 +115,7 @@ class Parser {
     ArgumentNode argument{ValueName()};
     in_.Expect(":");
     argument.type = ScanType(in_);
-    if (in_.At("{")) in_.Bracketed();
+    ScanDictionary(in_, argument.attributes);
     argument.location = ScanLocation(in_);
     return argument;
   }
@@ -376,8 +379,9 @@ class Parser {
 }  // namespace
 
 absl::StatusOr<FileNode> ParseSyntax(absl::string_view text,
-                                     absl::string_view file) {
-  return Parser(absl::StripPrefix(text, "\xEF\xBB\xBF"), file).File();
+                                     absl::string_view file, int first_line) {
+  return Parser(absl::StripPrefix(text, "\xEF\xBB\xBF"), file, first_line)
+      .File();
 }
 
 }  // namespace graft::stablehlo

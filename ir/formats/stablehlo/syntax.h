@@ -47,6 +47,7 @@ struct ArgumentNode {
   absl::string_view name;
   TypeText type = {};
   LocationText location = {};
+  AttributeNode attributes = {AttributeNode::kDictionary};
 };
 
 // `%name#position`
@@ -86,9 +87,10 @@ struct FileNode {
   absl::flat_hash_map<absl::string_view, LocationText> location_aliases;
 };
 
-// `file` is for messages.
+// `file` and `first_line` are for messages.
 absl::StatusOr<FileNode> ParseSyntax(absl::string_view text,
-                                     absl::string_view file);
+                                     absl::string_view file,
+                                     int first_line = 1);
 
 }  // namespace graft::stablehlo
 

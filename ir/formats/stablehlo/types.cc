@@ -4,9 +4,11 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "graft/ir/formats/stablehlo/attribute_syntax.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor.h"
@@ -64,6 +66,27 @@ bool TensorType::Admits(const Type& type) const {
                       return size == kDynamic || !dim.is_constant() ||
                              size == dim.constant();
                     });
+}
+
+std::optional<std::vector<TypeText>> MembersOf(TypeText text) {
+  if (!absl::ConsumePrefix(&text, "tuple")) return std::nullopt;
+  Scanner in(text);
+  std::vector<TypeText> members;
+  in.Expect("<");
+  in.List(">", [&] { members.push_back(ScanType(in)); });
+  if (!in.ok()) return std::nullopt;
+  return members;
+}
+
+std::vector<TypeText> LeavesOf(TypeText text) {
+  if (!absl::StartsWith(text, "tuple")) return {text};
+  std::vector<TypeText> leaves;
+  for (Scanner in(text); !in.AtEnd();) {
+    if (!in.TryWord("tuple") && !in.Try("<") && !in.Try(">") && !in.Try(",")) {
+      leaves.push_back(ScanType(in));
+    }
+  }
+  return leaves;
 }
 
 std::optional<absl::string_view> UnsupportedPartOf(TypeText text) {

@@ -28,6 +28,11 @@ struct TensorType {
   std::vector<int64_t> dims;
 };
 
+// The members of a tuple; empty for any other type.
+std::optional<std::vector<TypeText>> MembersOf(TypeText text);
+// The types in a tuple, at any depth, or else the type itself.
+std::vector<TypeText> LeavesOf(TypeText text);
+
 // The part of a type that Graft has no counterpart of, such as "f8E5M2".
 std::optional<absl::string_view> UnsupportedPartOf(TypeText text);
 

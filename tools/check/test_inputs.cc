@@ -1,0 +1,188 @@
+#include "tools/check/test_inputs.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "graft/ir/status.h"
+#include "graft/rewrite/engine/dead_code.h"
+#include "tools/command/random_inputs.h"
+
+namespace graft::command {
+namespace {
+
+// ---- Constants.
+
+bool IsInitialValue(const Op& op, int operand) {
+  const absl::string_view name = op.info().name;
+  if (name == "select_and_scatter") return operand == 2;
+  return (name == "reduce" || name == "reduce_window") &&
+         operand >= op.num_operands() / 2;
+}
+
+// The scalar ops that only pass a constant on to a reduction's initial value.
+absl::flat_hash_set<const Op*> CarriersOfInitialValues(const Block& body) {
+  absl::flat_hash_set<const Op*> carriers;
+  body.Walk([&](Op& op) {
+    for (int i = 0; i < op.num_operands(); ++i) {
+      if (!IsInitialValue(op, i)) continue;
+      const Op* source = op.operand(i).op();
+      while (source != nullptr && source->num_operands() == 1 &&
+             source->operand(0).rank() == 0 && carriers.insert(source).second) {
+        source = source->operand(0).op();
+      }
+    }
+  });
+  return carriers;
+}
+
+// ---- Sizes.
+
+constexpr int64_t kLargestSizeTried = 4096;
+
+std::vector<std::string> SymbolsOf(const Signature& signature) {
+  std::vector<std::string> symbols;
+  for (const Port& port : signature.inputs) {
+    for (const Index& dim : port.type.dims()) {
+      dim.ForEachName([&](const AtomPtr& atom) {
+        if (!std::count(symbols.begin(), symbols.end(), atom->name)) {
+          symbols.push_back(atom->name);
+        }
+      });
+    }
+  }
+  return symbols;
+}
+
+// Tries sizes for one symbol after another, and backtracks where a requirement
+// on those so far fails.
+class SizeSearch {
+ public:
+  explicit SizeSearch(const Signature& signature)
+      : signature_(signature), symbols_(SymbolsOf(signature)) {}
+
+  // Prefers sizes from `least` up, and different ones for different symbols.
+  std::optional<std::vector<DimArgument>> Run(int64_t least) {
+    sizes_.clear();
+    std::vector<int64_t> tries(symbols_.size());
+    size_t next = 0;
+    for (int budget = 200'000; next < symbols_.size(); --budget) {
+      if (budget == 0 || tries[0] > kLargestSizeTried) return std::nullopt;
+      if (tries[next] > (next == 0 ? kLargestSizeTried : 4 * least + 64)) {
+        sizes_.erase(symbols_[next]);
+        tries[next--] = 0;
+        continue;
+      }
+      sizes_[symbols_[next]] = Candidate(least + next % 3, tries[next]);
+      ++tries[next];
+      if (IsConsistent()) ++next;
+    }
+    std::vector<DimArgument> dims;
+    dims.reserve(symbols_.size());
+    for (const std::string& name : symbols_) {
+      dims.push_back({name, {sizes_[name]}});
+    }
+    return dims;
+  }
+
+ private:
+  // first, then down to 1, then on up from first.
+  static int64_t Candidate(int64_t first, int64_t attempt) {
+    return attempt < first ? first - attempt : attempt + 1;
+  }
+
+  bool IsConsistent() const {
+    const std::vector<Requirement>& all = signature_.requirements;
+    return std::all_of(all.begin(), all.end(), [&](const Requirement& fact) {
+      const std::optional<int64_t> a = fact.a.Evaluate(sizes_);
+      const std::optional<int64_t> b = fact.b.Evaluate(sizes_);
+      return !a || !b || (fact.kind == Requirement::kAtMost ? a <= b : a == b);
+    });
+  }
+
+  const Signature& signature_;
+  const std::vector<std::string> symbols_;
+  Bindings sizes_;
+};
+
+absl::StatusOr<std::vector<Tensor>> InputsOfSize(const Signature& signature,
+                                                 int64_t size) {
+  std::optional<std::vector<DimArgument>> dims =
+      SizeSearch(signature).Run(size);
+  if (!dims) return Invalid("found no sizes that meet the requirements");
+  const std::vector<Port>& ports = signature.inputs;
+  std::vector<std::optional<Tensor>> given(ports.size());
+  for (size_t i = 0; i < dims->size() && ports[i].type.is_scalar() &&
+                     IsInteger(ports[i].type.element);
+       ++i) {
+    given[i] =
+        Tensor::IntegerScalar(ports[i].type.element, (*dims)[i].sizes[0]);
+  }
+  for (const Port& port : ports) {
+    if (!port.type.shape.is_ranked()) dims->push_back({port.name, {2, size}});
+  }
+  GRAFT_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
+                         FillAtRandom(signature, given, *dims, size));
+  // Small integers are often indices in range, and floats need both signs.
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Tensor& input = inputs[i];
+    for (int64_t k = 0; !given[i] && k < input.size(); ++k) {
+      if (IsInteger(input.element())) {
+        input.SetInteger(k, input.GetInteger(k) % (size + 2));
+      } else if (input.element() != ElementType::kBool) {
+        input.SetReal(k, 4 * input.GetReal(k) - 1.5, input.GetImag(k));
+      }
+    }
+  }
+  return inputs;
+}
+
+}  // namespace
+
+std::vector<Tensor> LiftConstants(Function& function) {
+  Block& body = function.body();
+  RemoveDeadCode(body);
+  const absl::flat_hash_set<const Op*> carriers = CarriersOfInitialValues(body);
+  absl::flat_hash_map<const Op*, Value> inputs;
+  std::vector<Tensor> values;
+  body.Walk([&](Op& user) {
+    for (int i = 0; i < user.num_operands(); ++i) {
+      const Value operand = user.operand(i);
+      const Op* constant = operand.DefinedBy(Opcode::kConstant);
+      if (constant == nullptr || IsInitialValue(user, i) ||
+          carriers.contains(&user) ||
+          (user.block() != &body && operand.rank() == 0)) {
+        continue;
+      }
+      Value& input = inputs[constant];
+      if (!input) {
+        input = body.AddArgument(operand.type());
+        input.set_name(absl::StrCat("constant", values.size()));
+        values.push_back(constant->attributes().GetTensor("value"));
+      }
+      user.SetOperand(i, input);
+    }
+  });
+  RemoveDeadCode(body);
+  return values;
+}
+
+absl::StatusOr<std::vector<std::vector<Tensor>>> MakeUpInputs(
+    const Signature& signature) {
+  const auto same_shape = [](const Tensor& a, const Tensor& b) {
+    return a.dims() == b.dims();
+  };
+  GRAFT_ASSIGN_OR_RETURN(const auto first, InputsOfSize(signature, 5));
+  std::vector<Tensor> second;
+  for (const int64_t size : {18, 67, 260}) {
+    GRAFT_ASSIGN_OR_RETURN(second, InputsOfSize(signature, size));
+    if (!std::equal(first.begin(), first.end(), second.begin(), same_shape)) {
+      break;
+    }
+  }
+  return std::vector{first, second};
+}
+
+}  // namespace graft::command

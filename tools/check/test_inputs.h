@@ -1,0 +1,27 @@
+// The inputs that a test program is run with.
+
+#ifndef GRAFT_TOOLS_CHECK_TEST_INPUTS_H_
+#define GRAFT_TOOLS_CHECK_TEST_INPUTS_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "graft/ir/module.h"
+#include "graft/ir/signature.h"
+#include "graft/ir/tensor.h"
+
+namespace graft::command {
+
+// Makes inputs of the constants that hold data, so that nothing is folded, and
+// returns their values. The initial values of reductions stay constants, and so
+// do scalars where they are used in a region.
+std::vector<Tensor> LiftConstants(Function& function);
+
+// Random inputs that meet the requirements: two sets, of different sizes if the
+// signature allows that. Leading integer scalars hold the sizes of the symbols.
+absl::StatusOr<std::vector<std::vector<Tensor>>> MakeUpInputs(
+    const Signature& signature);
+
+}  // namespace graft::command
+
+#endif  // GRAFT_TOOLS_CHECK_TEST_INPUTS_H_
