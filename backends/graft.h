@@ -7,6 +7,7 @@
 #include "graft/backends/emit.h"
 #include "graft/backends/executable.h"
 #include "graft/ir/builder.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/element_ops.h"
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/stablehlo.h"

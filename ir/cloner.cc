@@ -74,10 +74,12 @@ std::unique_ptr<Block> Cloner::CloneRegion(const Block& block) {
   std::vector<Type> types = TypesOf(block.arguments());
   const Op* owner = block.parent();
   for (size_t i = 0; i < types.size(); ++i) {
-    // A loop's buffer takes the type of its operand, which may have changed.
-    const bool follows_operand = types[i].is_buffer && owner != nullptr;
-    types[i] = follows_operand ? (*this)(owner->operands()[i]).type().AsBuffer()
-                               : (*this)(types[i]);
+    // A loop's argument takes the shape of its operand, which may have changed.
+    const bool follows_operand =
+        owner != nullptr && (types[i].is_buffer || owner->Has(kControl));
+    types[i] = follows_operand
+                   ? types[i].WithShape((*this)(owner->operands()[i]).shape())
+                   : (*this)(types[i]);
   }
   return builder_->Region(types, [&](absl::Span<const Value> arguments) {
     for (size_t i = 0; i < arguments.size(); ++i)

@@ -119,6 +119,7 @@ std::vector<Value> WrittenBuffers(const Op& op) {
   if (op.Is(Opcode::kStore) || op.Is(Opcode::kTrsm)) return {op.operand(1)};
   if (op.Is(Opcode::kGemm)) return {op.operand(2)};
   if (op.Has(kLibraryCall)) return op.operands();
+  if (op.Is(Opcode::kSwap)) return op.operands();
   std::vector<Value> written;
   if (op.Is(Opcode::kLoop)) {
     for (const Value output : LoopView(op).outputs()) {

@@ -41,6 +41,8 @@ inline constexpr Traits kReadsMemory = 1 << 7;
 inline constexpr Traits kAllocates = 1 << 8;
 inline constexpr Traits kTerminator = 1 << 9;
 inline constexpr Traits kLoop = 1 << 10;
+// Its regions hold code of the same level as the op; see IsHostLevel.
+inline constexpr Traits kControl = 1 << 20;
 // Made only by the schedule pass, for one target.
 inline constexpr Traits kScheduled = 1 << 11;
 // Works on whole buffers, in BLAS or LAPACK.

@@ -181,6 +181,22 @@ GRAFT_OP(Call, "call", Operands(0, kMany), Regions(0), kHasEffects,
 // Ends every block.
 GRAFT_OP(Return, "return", Operands(0, kMany), Regions(0), kTerminator)
 
+// ---- Control flow. Regions see the values around them.
+//
+// After fusion these ops carry and return nothing, as their regions work on
+// buffers, and an index or a condition is a buffer of one element.
+
+GRAFT_OP(Case, "case", Operands(1), Regions(1, kMany), kControl)
+GRAFT_OP(If, "if", Operands(1), Regions(2), kControl | kComposite)
+// A while whose body runs `count` times, or not at all if that is negative.
+GRAFT_OP(Repeat, "repeat", Operands(0, kMany), Regions(1), kControl,
+         Required("count", kIndex))
+// Exchanges the contents of two allocs of one size. Compiled code exchanges
+// their addresses.
+GRAFT_OP(Swap, "swap", Operands(2), Regions(0), kHasEffects)
+// The regions are the condition and the body.
+GRAFT_OP(While, "while", Operands(0, kMany), Regions(2), kControl)
+
 // ---- Buffers.
 
 // A new buffer, of zeros unless `uninitialized`. Inside a kernel, a buffer with

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/loop.h"
 
 namespace graft {
@@ -21,8 +22,9 @@ bool CanMerge(const Op& op) {
 
 // The innermost op around `op` that outer values stay out of, if any.
 const Op* Enclosure(const Op& op) {
+  if (IsHostLevel(*op.block())) return nullptr;
   const Op* outer = op.parent();
-  while (outer && outer->parent() && !outer->Has(kScheduled)) {
+  while (!IsHostLevel(*outer->block()) && !outer->Has(kScheduled)) {
     outer = outer->parent();
   }
   return outer;

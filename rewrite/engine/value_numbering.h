@@ -12,8 +12,8 @@ namespace graft {
 
 // The ops that are in scope at some point of a walk in program order.
 //
-// A kernel's body, or a region of a top-level op, never reuses an outer value:
-// that would turn a register into a tensor in memory.
+// A kernel's body, or another region below host level, never reuses an outer
+// value: that would turn a register into a tensor in memory.
 class ValueNumbering {
  public:
   // An earlier op with the same results; or null, and `op` is now known. Its

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/cloner.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/lowerings/expand_rng.h"
@@ -47,6 +48,17 @@ Value SizeAsValue(const Match& m, Builder& b) {
                       op.result().element());
 }
 
+Replacement IfAsCase(const Match& m, Builder& b) {
+  const Op& op = m.root();
+  OpSpec spec = {Opcode::kCase,
+                 {Convert(Not(op.operand(0)), ElementType::kI32)}};
+  for (int i = 0; i < op.num_regions(); ++i)
+    spec.regions.push_back(Cloner(b).CloneRegion(op.region(i)));
+  const Op* made = b.Create(std::move(spec));
+  if (made == nullptr) return b.status();
+  return made->results();
+}
+
 // Adds one level to the tree; the driver then comes back to its root.
 Replacement ConcatenateInGroups(const Match& m, Builder& /*b*/) {
   if (IsLegal(m.root())) return Decline("it has few operands");
@@ -79,6 +91,7 @@ absl::Status ExpandComposites(Module& module, const Target& /*target*/) {
            Select(Compare(x, 0, "GT"), 1, Select(Compare(x, 0, "LT"), -1, x))),
       Rule("compare-type", Opcode::kCompare, DropCompareType),
       Rule("dimension-size", Opcode::kGetDimensionSize, SizeAsValue),
+      Rule("if", Opcode::kIf, IfAsCase),
       Rule("concatenate-tree", Opcode::kConcatenate, ConcatenateInGroups),
       Rule("rng", Opcode::kRng, ExpandRng),
   };

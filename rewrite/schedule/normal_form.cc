@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/cloner.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/rewrite/engine/dead_code.h"
 
@@ -117,7 +118,7 @@ class Regularizer {
     Value& view = views_[{root, flat.ToString()}];
     if (view) return view;
     Builder b(b_.function());
-    if (root.block() == &b_.function().body()) {
+    if (IsHostBuffer(root)) {
       b.SetInsertionPoint(outer_block_, outer_next_);
     } else {
       b.SetInsertionPoint(*root.block(), root.op()->next());

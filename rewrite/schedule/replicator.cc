@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graft/ir/control_flow.h"
+
 namespace graft {
 namespace {
 
@@ -62,8 +64,7 @@ class OpReplicator {
         !AnyIndexUses(spec.attributes, placement_.lane->AsAtom()->name))
       return;
     spec.attributes.Set("lane", *placement_.lane);
-    if (is_store &&
-        RootBuffer(op_.operand(1)).block() == &b_.function().body()) {
+    if (is_store && IsHostBuffer(op_.operand(1))) {
       spec.attributes.Set("streaming", Max(schedule_.streaming, 0));
     }
   }

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/builder.h"
+#include "graft/ir/control_flow.h"
 #include "graft/rewrite/engine/dead_code.h"
 
 namespace graft {
@@ -71,8 +72,7 @@ class Stager {
       const bool is_pure = op.Has(kElementwise) || op.Is(Opcode::kConstant) ||
                            op.Is(Opcode::kIndexValue);
       const bool loads_input =
-          op.Is(Opcode::kLoad) &&
-          RootBuffer(op.operand(0)).block() == &block.function().body();
+          op.Is(Opcode::kLoad) && IsHostBuffer(op.operand(0));
       if (!is_pure && !loads_input) continue;
       Expression expression = {op.opcode(), op.result().element(), dim.upper(),
                                op.attributes().Substitute(anonymous)};

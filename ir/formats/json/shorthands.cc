@@ -196,6 +196,9 @@ std::vector<Type> NextRegionTypes(const OpSpec& op, bool has_combiner) {
   if (op.opcode == Opcode::kReduce) {
     return CombinerTypes(op, op.operands.size() / 2);
   }
+  if (op.opcode == Opcode::kWhile || op.opcode == Opcode::kRepeat) {
+    return TypesOf(op.operands);
+  }
   if (!InfoOf(op.opcode).Has(kLoop)) return {};
   const size_t buffers = FirstAccumulator(op);
   if (!op.regions.empty()) return CombinerTypes(op, buffers);

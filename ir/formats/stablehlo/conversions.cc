@@ -113,6 +113,7 @@ constexpr Opcode kNotInStableHlo[] = {
     Opcode::kMultiplyHigh, Opcode::kParallel,   Opcode::kRngGetAndUpdateState,
     Opcode::kStore,        Opcode::kToBuffer,   Opcode::kToTensor,
     Opcode::kTrsm,         Opcode::kView,       Opcode::kWhen,
+    Opcode::kRepeat,       Opcode::kSwap,
 };
 
 const OpInfo* FindRow(absl::string_view name) {
