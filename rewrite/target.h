@@ -18,6 +18,9 @@ struct Target {
   int max_generated_solve_order = 0;
   // Picks the ways to run a kernel. See rewrite/schedule/schedule.h.
   std::function<std::vector<Variant>(const KernelFacts&)> choose_schedules;
+  // As on a GPU: one thread is slow, so a long serial loop is worth much work
+  // to avoid.
+  bool has_many_threads = false;
 };
 
 }  // namespace graft

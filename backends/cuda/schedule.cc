@@ -307,7 +307,8 @@ class Chooser {
 
 Target CudaTarget() {
   return {"cuda", kMaxGeneratedSolveOrder,
-          [](const KernelFacts& facts) { return Chooser(facts).Run(); }};
+          [](const KernelFacts& facts) { return Chooser(facts).Run(); },
+          /*has_many_threads=*/true};
 }
 
 }  // namespace graft
