@@ -1,0 +1,181 @@
+// The structure that speed depends on: kernels, buffers and vectors.
+
+#include <set>
+
+#include "absl/strings/match.h"
+#include "graft/backends/cpu/schedule.h"
+#include "graft/ir/formats/text.h"
+#include "graft/ir/tensor_ops.h"
+#include "tests/backends/run_program.h"
+#include "tests/support/testing.h"
+
+namespace graft {
+namespace {
+
+using Values = std::vector<Value>;
+
+// The program after the pass `last`, for 64-byte vectors.
+Module After(absl::string_view last, const std::vector<std::string>& types,
+             const ProgramBody& body) {
+  absl::StatusOr<Module> module = BuildProgram(types, body);
+  EXPECT_OK(module);
+  Pipeline passes = DefaultPipeline();
+  while (passes.back().name != last) passes.pop_back();
+  EXPECT_OK(RunPasses(passes, CpuTarget(64), *module));
+  return *std::move(module);
+}
+
+int CountAtTop(const Module& module, Opcode opcode) {
+  int count = 0;
+  for (const Op& op : module.main().body()) count += op.Is(opcode) ? 1 : 0;
+  return count;
+}
+
+int Count(const Module& module, const std::function<bool(const Op&)>& test) {
+  int count = 0;
+  module.main().body().Walk([&](Op& op) { count += test(op) ? 1 : 0; });
+  return count;
+}
+
+Value Softmax(Value x) {
+  const Value e = Exp(x - Max(x, {-1}, kKeepDims));
+  return e / Sum(e, {-1}, kKeepDims);
+}
+
+Values LayerNorm(Builder& /*b*/, const Values& x) {
+  const Value mean = Mean(x[0], {1}, kKeepDims);
+  const Value scale = Rsqrt(Mean(Square(x[0] - mean), {1}, kKeepDims) + 1e-5);
+  return {(x[0] - mean) * scale * x[1], mean, scale};
+}
+
+TEST(FusionTest, OneKernelAndNoScratch) {
+  const struct {
+    const char* name;
+    std::vector<std::string> types;
+    ProgramBody body;
+  } cases[] = {
+      {"softmax",
+       {"f32[N, C]"},
+       [](auto&, auto& x) { return Values{Softmax(x[0])}; }},
+      {"layer norm with its statistics",
+       {"f32[N, 768]", "f32[768]"},
+       LayerNorm},
+      {"unranked chain",
+       {"f32[*]", "f32[*]"},
+       [](auto&, auto& x) { return Values{Tanh(Sqrt(x[0]) + x[1]) * 2}; }},
+      {"outputs that share inputs",
+       {"f32[N]", "f32[N]"},
+       [](auto&, auto& x) {
+         return Values{x[0] + x[1], x[0] * x[1]};
+       }},
+      {"like reductions",
+       {"f32[N, C]"},
+       [](auto&, auto& x) {
+         return Values{Sum(x[0], {1}), Max(x[0] * x[0], {1})};
+       }},
+      {"data movement",
+       {"f32[N, 6]"},
+       [](auto&, auto& x) {
+         const Value moved =
+             Transpose(Reshape(x[0], {x[0].dims()[0] * 2, 3}), {1, 0});
+         return Values{
+             Concatenate({Reverse(moved, {1}), Pad(moved, 0, {1, 0}, {0, 0})},
+                         0) +
+             1};
+       }},
+      {"all pairs",
+       {"f32[N, 3]"},
+       [](auto&, auto& x) {
+         const Value d = x[0] - Reshape(x[0], {x[0].dims()[0], 1, 3});
+         return Values{Sum(d * Rsqrt(Sum(d * d, {2}, kKeepDims) + 1), {1})};
+       }},
+  };
+  for (const auto& test : cases) {
+    const Module module = After("fuse", test.types, test.body);
+    EXPECT_EQ(CountAtTop(module, Opcode::kLoop), 1) << test.name;
+    EXPECT_EQ(CountAtTop(module, Opcode::kAlloc),
+              module.main().outputs().size())
+        << test.name;
+  }
+}
+
+TEST(FusionTest, StoresWhatWouldBeRecomputedAndSaysWhy) {
+  const Module module = After("fuse", {"f32[N, C]"}, [](auto&, auto& x) {
+    return Values{x[0] - Mean(x[0], {0})};
+  });
+  EXPECT_EQ(CountAtTop(module, Opcode::kLoop), 2);
+  EXPECT_TRUE(absl::StrContains(
+      PrintText(module), "it is costly, and each element is read many times"));
+}
+
+TEST(FusionTest, CodeGrowsLinearlyWithRepeatedStencils) {
+  const auto ops_for = [](int steps) {
+    const Module module =
+        After("fuse", {"f32[500]"}, [&](Builder&, const Values& inputs) {
+          Value x = inputs[0];
+          for (int i = 0; i < steps; ++i)
+            x = Slice(x, {1}, {x.dims()[0]}) +
+                Slice(Reverse(x, {0}), {1}, {x.dims()[0]});
+          return Values{x};
+        });
+    return Count(module, [](const Op&) { return true; });
+  };
+  EXPECT_LT(ops_for(200), 5 * ops_for(50));
+}
+
+TEST(ScheduleTest, SoftmaxUsesWholeVectorsAndOneExponential) {
+  const Module plain = After("schedule", {"f32[N, 1024]"}, [](auto&, auto& x) {
+    return Values{Softmax(x[0])};
+  });
+  EXPECT_EQ(Count(plain, [](const Op& op) { return op.Is(Opcode::kKernel); }),
+            1);
+  std::set<const Block*> loops_with_exp;
+  plain.main().body().Walk([&](Op& op) {
+    if (!op.Is(Opcode::kExp)) return;
+    EXPECT_EQ(op.result().type().ToString(), "f32[16]");
+    loops_with_exp.insert(op.block());
+  });
+  EXPECT_EQ(loops_with_exp.size(), 1);
+}
+
+TEST(ScheduleTest, StridedAccessesBecomeShuffles) {
+  const ProgramBody bodies[] = {
+      [](auto&, auto& x) {
+        return Values{Transpose(x[0], {1, 0})};
+      },
+      [](auto&, auto& x) {
+        return Values{Softmax(Reshape(x[0], {1536, 3}))};
+      },
+      [](auto&, auto& x) { return Values{Complex(x[0], x[0] * 2)}; },
+  };
+  for (const ProgramBody& body : bodies) {
+    const Module module = After("schedule", {"f32[48, 96]"}, body);
+    EXPECT_GT(
+        Count(module, [](const Op& op) { return op.Is(Opcode::kShuffle); }), 0);
+    EXPECT_EQ(Count(module,
+                    [](const Op& op) {
+                      const Attributes& attributes = op.attributes();
+                      return attributes.Has("at") &&
+                             (!attributes.Has("lane") ||
+                              attributes.GetIndexes("at")[0].StrideOf(
+                                  attributes.GetIndex("lane").ToString()) !=
+                                  Index(1));
+                    }),
+              0);
+  }
+}
+
+TEST(PlanBuffersTest, AChainNeedsTwoScratchBuffers) {
+  const Module module = After("plan-buffers", {"f32[N, 64, 64]"},
+                              [](Builder&, const Values& inputs) {
+                                Value x = inputs[0];
+                                for (int i = 0; i < 6; ++i)
+                                  x = Exp(TriangularSolve(inputs[0], x));
+                                return Values{x};
+                              });
+  EXPECT_EQ(CountAtTop(module, Opcode::kTrsm), 6);
+  EXPECT_EQ(CountAtTop(module, Opcode::kAlloc), 3);
+}
+
+}  // namespace
+}  // namespace graft
