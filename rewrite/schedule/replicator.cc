@@ -64,6 +64,7 @@ class OpReplicator {
         !AnyIndexUses(spec.attributes, placement_.lane->AsAtom()->name))
       return;
     spec.attributes.Set("lane", *placement_.lane);
+    for (Type& type : spec.types) type.shape = Shape({placement_.lanes()});
     if (is_store && IsHostBuffer(op_.operand(1))) {
       spec.attributes.Set("streaming", Max(schedule_.streaming, 0));
     }
@@ -147,6 +148,7 @@ Value MakeByLanes(OpSpec spec, const Instance& instance,
     }
     spec.attributes.Erase("lane");
     spec.attributes.Erase("streaming");
+    for (Type& type : spec.types) type.shape = Shape();
     spec.attributes = spec.attributes.Substitute(substitution);
     if (is_store && array) spec.operands[0] = b.Load(array, {lane.variable});
     const Value result = b.Make(std::move(spec));
