@@ -9,6 +9,8 @@
 #include "graft/rewrite/lowerings/expand_composites.h"
 #include "graft/rewrite/lowerings/flatten_unranked.h"
 #include "graft/rewrite/lowerings/inline.h"
+#include "graft/rewrite/lowerings/lower_dots.h"
+#include "graft/rewrite/lowerings/lower_factorizations.h"
 #include "graft/rewrite/lowerings/lower_loops.h"
 #include "graft/rewrite/lowerings/lower_rng_state.h"
 #include "graft/rewrite/lowerings/lower_triangular_solve.h"
@@ -30,6 +32,8 @@ Pipeline DefaultPipeline() {
       {"expand-composites", ExpandComposites},
       {"lower-rng-state", LowerRngState},
       {"simplify", Simplify},
+      {"lower-dots", LowerDots},
+      {"lower-factorizations", LowerFactorizations},
       {"lower-triangular-solve", LowerTriangularSolve},
       {"bufferize-loops", BufferizeLoops},
       {"fuse", Fuse},

@@ -118,7 +118,7 @@ void CholeskyInPlace(const Op& op, const Tensor& a, int64_t order,
   ForEachMatrix(a, order, order, !op.attributes().GetBool("lower"),
                 [&](auto matrix, int64_t i) {
                   const bool definite = FactorCholesky(std::move(matrix), a);
-                  if (info != nullptr) info[i] = definite ? 0 : 1;
+                  if (info != nullptr && !definite) info[i] = 1;
                 });
 }
 
@@ -131,11 +131,9 @@ void LuInPlace(const Tensor& a, int64_t rows, int64_t columns,
   });
 }
 
-// The call reads all of its first buffer, and writes all of each. An empty
-// call does nothing.
+// The call reads all of its first buffer, and writes all of each.
 absl::Status NoteAccesses(const Op& op, Frame& frame) {
   const Data buffers = frame[op.operands()];
-  if (buffers[0].tensor.size() == 0) return absl::OkStatus();
   const Clock& clock = frame.machine().clock;
   for (int64_t i = 0; i < buffers[0].tensor.size(); ++i)
     GRAFT_RETURN_IF_ERROR(buffers[0].NoteRead(i, clock));
@@ -161,6 +159,7 @@ absl::Status Potrf(const Op& op, Frame& frame) {
   GRAFT_ASSIGN_OR_RETURN(const int64_t n,
                          frame.Evaluate(op.attributes().GetIndex("n")));
   GRAFT_RETURN_IF_ERROR(NoteAccesses(op, frame));
+  for (int32_t& info : frame.Operand(op, 1).As<int32_t>()) info = 0;
   CholeskyInPlace(op, frame.Operand(op), n,
                   frame.Operand(op, 1).As<int32_t>().data());
   return absl::OkStatus();

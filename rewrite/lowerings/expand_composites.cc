@@ -7,6 +7,8 @@
 #include "graft/ir/cloner.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
+#include "graft/rewrite/lowerings/expand_convolution.h"
+#include "graft/rewrite/lowerings/expand_fft.h"
 #include "graft/rewrite/lowerings/expand_rng.h"
 #include "graft/rewrite/rules/algebra.h"
 
@@ -90,6 +92,8 @@ absl::Status ExpandComposites(Module& module, const Target& /*target*/) {
       Rule("sign", Sign(x),
            Select(Compare(x, 0, "GT"), 1, Select(Compare(x, 0, "LT"), -1, x))),
       Rule("compare-type", Opcode::kCompare, DropCompareType),
+      Rule("convolution", Opcode::kConvolution, ExpandConvolution),
+      Rule("fft", Opcode::kFft, ExpandFft),
       Rule("dimension-size", Opcode::kGetDimensionSize, SizeAsValue),
       Rule("if", Opcode::kIf, IfAsCase),
       Rule("concatenate-tree", Opcode::kConcatenate, ConcatenateInGroups),

@@ -9,6 +9,7 @@
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
+#include "graft/rewrite/lowerings/conjugate.h"
 
 namespace graft {
 namespace {
@@ -151,11 +152,6 @@ Replacement CallLibrary(const Match& match, Builder& builder) {
 }
 
 // ---- Generated code.
-
-Value Conjugate(Value z) {
-  const Value real = Real(z);
-  return Complex(real, -Imag(z));
-}
 
 // Solves for one right-hand side. The matrices' data are the loop's buffers.
 void Substitute(const Solve& solve, const Matrices& a, const Matrices& b,
