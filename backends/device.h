@@ -60,7 +60,49 @@ struct TrsmCall {
   int64_t stride_b = 0;
 };
 
-using Step = std::variant<Launch, TrsmCall>;
+// A batched gemm in those terms: c = op(a) op(b), where c has m rows, n columns
+// and no gaps. k may be 0.
+struct GemmCall {
+  struct Matrices {
+    bool operator==(const Matrices&) const = default;
+
+    const void* data = nullptr;
+    bool transposed = false;
+    int64_t leading = 0;
+    int64_t stride = 0;
+  };
+  bool operator==(const GemmCall&) const = default;
+
+  ElementType element = ElementType::kF32;
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t k = 0;
+  int64_t batch = 0;
+  Matrices a = {};
+  Matrices b = {};
+  void* c = nullptr;
+};
+
+// LAPACK's potrf or getrf, in place in column-major matrices with no gaps.
+struct FactorCall {
+  enum Kind : uint8_t { kLowerCholesky, kUpperCholesky, kLu };
+  bool operator==(const FactorCall&) const = default;
+  int64_t MatrixBytes() const { return m * n * ByteWidth(element); }
+  int32_t* PivotsOf(int64_t matrix) const {
+    return pivots + matrix * (m < n ? m : n);
+  }
+
+  ElementType element = ElementType::kF32;
+  Kind kind = kLu;
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t batch = 0;
+  void* a = nullptr;
+  int32_t* pivots = nullptr;  // Only for kLu.
+  int32_t* info = nullptr;
+};
+
+using Step = std::variant<Launch, TrsmCall, GemmCall, FactorCall>;
 
 // Runs work in order. One thread uses a queue at a time.
 class Queue {
@@ -75,7 +117,8 @@ class Queue {
                             MemoryKind from_memory, int64_t bytes) = 0;
   // `unchanged` promises that the steps equal those of the previous Run.
   virtual absl::Status Run(absl::Span<const Step> steps, bool unchanged) = 0;
-  // Ends a call whose work may still be running on the stream that it was given.
+  // Ends a call whose work may still be running on the stream that it was
+  // given.
   virtual absl::Status Detach() = 0;
   // Waits for all the work so far, that of detached calls included.
   virtual absl::Status Wait() = 0;

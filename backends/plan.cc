@@ -1,5 +1,6 @@
 #include "graft/backends/plan.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -72,11 +73,10 @@ class Planner {
                    : NotPlanned(op, "an alloc of zeros");
       case Opcode::kKernel:
         return AddKernel(op);
-      case Opcode::kTrsm:
-        return AddSolve(op);
       case Opcode::kWhen:
         return AddWhen(op);
       default:
+        if (op.Has(kLibraryCall)) return AddLibraryCall(op);
         return NotPlanned(op,
                           absl::StrCat(op.info().name, " outside a kernel"));
     }
@@ -104,11 +104,20 @@ class Planner {
     return absl::OkStatus();
   }
 
-  absl::Status AddSolve(const Op& op) {
-    GRAFT_ASSIGN_OR_RETURN(const int a, UseBuffer(op.operand(0), false));
-    GRAFT_ASSIGN_OR_RETURN(const int b, UseBuffer(op.operand(1), true));
-    plan_.instructions.emplace_back(Plan::Solve{
-        op.operand(1).element(), op.attributes(), a, b, op.location()});
+  absl::Status AddLibraryCall(const Op& op) {
+    Plan::LibraryCall call = {op.opcode(),
+                              op.operand(0).element(),
+                              op.attributes(),
+                              {},
+                              op.location()};
+    const std::vector<Value> written = WrittenBuffers(op);
+    for (const Value operand : op.operands()) {
+      GRAFT_ASSIGN_OR_RETURN(
+          call.buffers.emplace_back(),
+          UseBuffer(operand,
+                    std::count(written.begin(), written.end(), operand) > 0));
+    }
+    plan_.instructions.emplace_back(std::move(call));
     return absl::OkStatus();
   }
 

@@ -41,12 +41,12 @@ struct Plan {
     Location location;
   };
 
-  // A trsm op.
-  struct Solve {
+  // An op with the trait kLibraryCall.
+  struct LibraryCall {
+    Opcode opcode;
     ElementType element;
     Attributes attributes;
-    int a = 0;
-    int b = 0;
+    std::vector<int> buffers;
     Location location;
   };
 
@@ -56,7 +56,7 @@ struct Plan {
     size_t otherwise = 0;
   };
 
-  using Instruction = std::variant<KernelCall, Solve, Branch>;
+  using Instruction = std::variant<KernelCall, LibraryCall, Branch>;
 
   Signature signature;
   // The inputs, then the outputs, then the rest.

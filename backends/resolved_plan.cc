@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "graft/backends/library_call.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -26,34 +27,6 @@ bool AllHold(absl::Span<const Index> where, const Bindings& symbols) {
   return true;
 }
 
-// BLAS reads a row-major matrix as its transpose. So a row-major B transposes
-// the whole equation, and a row-major A has its other triangle filled.
-TrsmCall ColumnMajorCall(const Plan::Solve& solve, int64_t m, int64_t n,
-                         int64_t batch) {
-  const Attributes& flags = solve.attributes;
-  const bool a_by_rows = flags.GetString("a_layout") != "column_major";
-  const bool b_by_rows = flags.GetString("b_layout") != "column_major";
-  const std::string& transpose = flags.GetString("transpose_a");
-  const bool is_transposed = transpose == "TRANSPOSE" || transpose == "ADJOINT";
-  TrsmCall call = {.element = solve.element,
-                   .left_side = flags.GetBool("left_side") != b_by_rows,
-                   .lower = flags.GetBool("lower") != a_by_rows,
-                   .unit_diagonal = flags.GetBool("unit_diagonal"),
-                   .m = b_by_rows ? n : m,
-                   .n = b_by_rows ? m : n,
-                   .batch = batch};
-  if (transpose == "ADJOINT" && IsComplex(solve.element)) {
-    call.operation = TrsmCall::kAdjoint;  // The layouts are equal.
-  } else if (is_transposed == (a_by_rows == b_by_rows)) {
-    call.operation = TrsmCall::kTranspose;
-  }
-  call.lda = call.left_side ? call.m : call.n;
-  call.stride_a = flags.GetBool("shared_a") ? 0 : call.lda * call.lda;
-  call.ldb = call.m;
-  call.stride_b = m * n;
-  return call;
-}
-
 }  // namespace
 
 absl::StatusOr<ResolvedPlan> ResolvedPlan::Make(const Plan& plan,
@@ -63,8 +36,9 @@ absl::StatusOr<ResolvedPlan> ResolvedPlan::Make(const Plan& plan,
     const Plan::Instruction& instruction = plan.instructions[next++];
     if (const auto* call = std::get_if<Plan::KernelCall>(&instruction)) {
       GRAFT_RETURN_IF_ERROR(resolved.Add(*call, symbols));
-    } else if (const auto* solve = std::get_if<Plan::Solve>(&instruction)) {
-      GRAFT_RETURN_IF_ERROR(resolved.Add(*solve, symbols));
+    } else if (const auto* library =
+                   std::get_if<Plan::LibraryCall>(&instruction)) {
+      GRAFT_RETURN_IF_ERROR(resolved.Add(*library, symbols));
     } else if (const auto& branch = std::get<Plan::Branch>(instruction);
                !AllHold(branch.where, symbols)) {
       next = branch.otherwise;
@@ -100,17 +74,13 @@ absl::Status ResolvedPlan::Add(const Plan::KernelCall& call,
   return absl::OkStatus();
 }
 
-absl::Status ResolvedPlan::Add(const Plan::Solve& solve,
+absl::Status ResolvedPlan::Add(const Plan::LibraryCall& call,
                                const Bindings& symbols) {
-  auto size = [&](absl::string_view name) {
-    return ValueOf(solve.attributes.GetIndex(name), symbols, solve.location);
-  };
-  GRAFT_ASSIGN_OR_RETURN(const int64_t m, size("m"));
-  GRAFT_ASSIGN_OR_RETURN(const int64_t n, size("n"));
-  GRAFT_ASSIGN_OR_RETURN(const int64_t batch, size("batch"));
-  if (m <= 0 || n <= 0 || batch <= 0) return absl::OkStatus();
-  steps_.emplace_back(ColumnMajorCall(solve, m, n, batch));
-  operands_.push_back({solve.a, solve.b});
+  GRAFT_ASSIGN_OR_RETURN(std::optional<Step> step,
+                         ResolveLibraryCall(call, symbols));
+  if (!step) return absl::OkStatus();
+  steps_.push_back(*std::move(step));
+  operands_.push_back(call.buffers);
   return absl::OkStatus();
 }
 
@@ -118,9 +88,8 @@ void ResolvedPlan::SetAddresses(absl::Span<void* const> buffers,
                                 uint32_t* error_words) {
   for (size_t i = 0; i < steps_.size(); ++i) {
     const std::vector<int>& operands = operands_[i];
-    if (auto* solve = std::get_if<TrsmCall>(&steps_[i])) {
-      solve->a = buffers[operands[0]];
-      solve->b = buffers[operands[1]];
+    if (!std::holds_alternative<Launch>(steps_[i])) {
+      SetLibraryAddresses(steps_[i], operands, buffers);
       continue;
     }
     std::vector<void*>& pointers = std::get<Launch>(steps_[i]).buffers;

@@ -18,7 +18,7 @@ inline constexpr uint32_t kNoFailure = 0xFFFFFFFF;
 
 class ResolvedPlan {
  public:
-  // `plan` must outlive the result. Empty launches and solves are left out.
+  // `plan` must outlive the result. Empty steps are left out.
   static absl::StatusOr<ResolvedPlan> Make(const Plan& plan,
                                            const Bindings& symbols);
 
@@ -35,7 +35,7 @@ class ResolvedPlan {
 
  private:
   absl::Status Add(const Plan::KernelCall& call, const Bindings& symbols);
-  absl::Status Add(const Plan::Solve& solve, const Bindings& symbols);
+  absl::Status Add(const Plan::LibraryCall& call, const Bindings& symbols);
 
   std::vector<Step> steps_;
   // For each step, the plan's buffers that it takes.

@@ -9,13 +9,13 @@
 
 namespace graft {
 
-// The items are the batch's matrices or, if those are few, slices of their
-// right-hand sides.
-Work WorkOf(const TrsmCall& call, int max_threads);
+// A launch's items are its blocks. A library call's are the batch's matrices
+// or, if those are few, slices of a solve's right-hand sides or of a product.
+Work WorkOf(const Step& step, int max_threads);
 
 // Runs on Graft's threads alone. `team` is as for RunRanges, and `max_threads`
 // as for WorkOf.
-absl::Status RunTrsm(const TrsmCall& call, int max_threads, int team);
+absl::Status RunLibraryCall(const Step& step, int max_threads, int team);
 
 }  // namespace graft
 

@@ -37,8 +37,7 @@ class CpuQueue : public Queue {
       if (const auto* launch = std::get_if<Launch>(&step)) {
         RunKernel(*launch);
       } else {
-        GRAFT_RETURN_IF_ERROR(
-            RunTrsm(std::get<TrsmCall>(step), max_threads_, team_));
+        GRAFT_RETURN_IF_ERROR(RunLibraryCall(step, max_threads_, team_));
       }
     }
     return absl::OkStatus();
@@ -48,10 +47,7 @@ class CpuQueue : public Queue {
   int TeamFor(absl::Span<const Step> steps) const {
     int team = 1;
     for (const Step& step : steps) {
-      const auto* launch = std::get_if<Launch>(&step);
-      const Work work = launch != nullptr
-                            ? Work{launch->blocks, launch->work}
-                            : WorkOf(std::get<TrsmCall>(step), max_threads_);
+      const Work work = WorkOf(step, max_threads_);
       team = std::max(team, work.UsefulThreads(max_threads_));
     }
     return team;

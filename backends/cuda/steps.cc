@@ -1,5 +1,6 @@
 #include "graft/backends/cuda/steps.h"
 
+#include <algorithm>
 #include <variant>
 
 #include "graft/ir/status.h"
@@ -7,10 +8,11 @@
 namespace graft {
 namespace {
 
-// A solve counts as several: cuBLAS launches many kernels for it.
-bool HasSeveralLaunches(absl::Span<const Step> steps) {
-  return steps.size() > 1 ||
-         (steps.size() == 1 && std::holds_alternative<TrsmCall>(steps[0]));
+// A library call counts as several launches.
+bool IsWorthCapturing(absl::Span<const Step> steps) {
+  return std::all_of(steps.begin(), steps.end(), CudaLibraries::CanCapture) &&
+         (steps.size() > 1 ||
+          (steps.size() == 1 && !std::holds_alternative<Launch>(steps[0])));
 }
 
 }  // namespace
@@ -29,7 +31,7 @@ absl::Status StepRunner::Run(absl::Span<const Step> steps, bool unchanged,
   if (!unchanged || stage_ == Stage::kNew) {
     stage_ = Stage::kNew;
     DropGraph();
-    GRAFT_RETURN_IF_ERROR(PrepareSolves(steps, stream));
+    GRAFT_RETURN_IF_ERROR(PreparePointers(steps, stream));
     GRAFT_RETURN_IF_ERROR(Enqueue(steps, stream));
     stage_ = Stage::kRanOnce;
     return absl::OkStatus();
@@ -39,26 +41,19 @@ absl::Status StepRunner::Run(absl::Span<const Step> steps, bool unchanged,
     stage_ = Stage::kRepeating;
     // Another thread spoils a capture by synchronising the device. The steps
     // then go on one by one, which reports any fault of their own.
-    if (HasSeveralLaunches(steps)) Capture(steps).IgnoreError();
+    if (IsWorthCapturing(steps)) Capture(steps).IgnoreError();
   }
   if (graph_ == nullptr) return Enqueue(steps, stream);
   return GRAFT_CU(gpu_->driver(), cuGraphLaunch, graph_, stream);
 }
 
-absl::Status StepRunner::PrepareSolves(absl::Span<const Step> steps,
-                                       CUstream stream) {
+absl::Status StepRunner::PreparePointers(absl::Span<const Step> steps,
+                                         CUstream stream) {
   int64_t count = 0;
-  for (const Step& step : steps) {
-    const auto* call = std::get_if<TrsmCall>(&step);
-    if (call == nullptr) continue;
-    count += CudaTrsm::PointerCount(*call);
-    if (trsm_ == nullptr) {
-      GRAFT_ASSIGN_OR_RETURN(trsm_, CudaTrsm::Create(gpu_));
-    }
-  }
+  for (const Step& step : steps) count += CudaLibraries::PointerCount(step);
   if (count == 0) return absl::OkStatus();
   if (count > pointer_capacity_) {
-    // Earlier solves may still be reading the pointers that this frees.
+    // Earlier calls may still be reading the pointers that this frees.
     GRAFT_RETURN_IF_ERROR(
         GRAFT_CU(gpu_->driver(), cuStreamSynchronize, stream));
     GRAFT_ASSIGN_OR_RETURN(pointers_,
@@ -67,10 +62,8 @@ absl::Status StepRunner::PrepareSolves(absl::Span<const Step> steps,
   }
   auto** pointers = static_cast<void**>(pointers_.get());
   for (const Step& step : steps) {
-    if (const auto* call = std::get_if<TrsmCall>(&step)) {
-      GRAFT_RETURN_IF_ERROR(trsm_->EnqueuePointers(*call, pointers, stream));
-      pointers += CudaTrsm::PointerCount(*call);
-    }
+    GRAFT_RETURN_IF_ERROR(libraries_.EnqueuePointers(step, pointers, stream));
+    pointers += CudaLibraries::PointerCount(step);
   }
   return absl::OkStatus();
 }
@@ -79,12 +72,11 @@ absl::Status StepRunner::Enqueue(absl::Span<const Step> steps,
                                  CUstream stream) {
   auto** pointers = static_cast<void**>(pointers_.get());
   for (const Step& step : steps) {
-    if (const auto* call = std::get_if<TrsmCall>(&step)) {
-      GRAFT_RETURN_IF_ERROR(trsm_->EnqueueSolve(*call, pointers, stream));
-      pointers += CudaTrsm::PointerCount(*call);
-    } else {
-      GRAFT_RETURN_IF_ERROR(kernels_->Enqueue(std::get<Launch>(step), stream));
-    }
+    const auto* launch = std::get_if<Launch>(&step);
+    GRAFT_RETURN_IF_ERROR(launch != nullptr
+                              ? kernels_->Enqueue(*launch, stream)
+                              : libraries_.Enqueue(step, pointers, stream));
+    pointers += CudaLibraries::PointerCount(step);
   }
   return absl::OkStatus();
 }

@@ -11,7 +11,7 @@
 #include "absl/types/span.h"
 #include "graft/backends/cuda/gpu.h"
 #include "graft/backends/cuda/kernels.h"
-#include "graft/backends/cuda/trsm.h"
+#include "graft/backends/cuda/library_calls.h"
 #include "graft/backends/device.h"
 
 namespace graft {
@@ -21,7 +21,7 @@ class StepRunner {
  public:
   StepRunner(std::shared_ptr<const Gpu> gpu,
              std::shared_ptr<const CudaKernels> kernels)
-      : gpu_(std::move(gpu)), kernels_(std::move(kernels)) {}
+      : gpu_(std::move(gpu)), kernels_(std::move(kernels)), libraries_(gpu_) {}
   StepRunner(const StepRunner&) = delete;
   StepRunner& operator=(const StepRunner&) = delete;
   ~StepRunner();
@@ -35,18 +35,18 @@ class StepRunner {
   // How far the latest steps have come.
   enum class Stage : uint8_t { kNew, kRanOnce, kRepeating };
 
-  absl::Status PrepareSolves(absl::Span<const Step> steps, CUstream stream);
+  absl::Status PreparePointers(absl::Span<const Step> steps, CUstream stream);
   absl::Status Enqueue(absl::Span<const Step> steps, CUstream stream);
   absl::Status Capture(absl::Span<const Step> steps);
   void DropGraph();
 
   std::shared_ptr<const Gpu> gpu_;
   std::shared_ptr<const CudaKernels> kernels_;
+  CudaLibraries libraries_;
   Stage stage_ = Stage::kNew;
   CUstream capture_stream_ = nullptr;
   CUgraphExec graph_ = nullptr;
-  std::unique_ptr<CudaTrsm> trsm_;
-  // The pointers of all the batched solves, in the order of the steps.
+  // The pointers of all the batched calls, in the order of the steps.
   std::shared_ptr<void> pointers_;
   int64_t pointer_capacity_ = 0;
 };

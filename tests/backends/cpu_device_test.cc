@@ -153,8 +153,10 @@ TEST(CpuTrsmTest, LeavesTheProcessItsOwnBlasThreads) {
 
 TEST(CpuTrsmTest, RefusesSizesPast32Bits) {
   EXPECT_TRUE(FailsWith(
-      RunTrsm({.m = 1, .n = int64_t{1} << 32, .batch = 1, .lda = 1, .ldb = 1},
-              1, 1),
+      RunLibraryCall(
+          TrsmCall{
+              .m = 1, .n = int64_t{1} << 32, .batch = 1, .lda = 1, .ldb = 1},
+          1, 1),
       "too large for BLAS"));
 }
 

@@ -26,10 +26,13 @@ set_source_files_properties(grid.cc memory.cc traffic.cc PROPERTIES
 graft_stand_in(cublas ${cuda_major} cublas.cc)
 target_link_libraries(graft_emulated_cublas PRIVATE graft_emulated_cuda graft_backends)
 
+graft_stand_in(cusolver 12 cusolver.cc)
+target_link_libraries(graft_emulated_cusolver PRIVATE graft_emulated_cuda graft_backends)
+
 graft_stand_in(nvrtc ${cuda_major} nvrtc.cc)
 
 add_custom_target(graft_emulator)
-add_dependencies(graft_emulator graft_emulated_cublas graft_emulated_nvrtc)
+add_dependencies(graft_emulator graft_emulated_cublas graft_emulated_cusolver graft_emulated_nvrtc)
 add_dependencies(graft_backend_testing graft_emulator)
 target_compile_definitions(graft_backend_testing PRIVATE GRAFT_EMULATOR_DIR="${folder}")
 

@@ -3,12 +3,10 @@
 #include <cublas_v2.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <cstring>
+#include <array>
 #include <limits>
 
-#include "graft/backends/shared_library.h"
-#include "tests/emulator/machine.h"
+#include "tests/emulator/blas.h"
 
 // A type that cublas_api.h leaves incomplete.
 struct cublasContext {
@@ -19,11 +17,9 @@ struct cublasContext {
 namespace graft::emulator {
 namespace {
 
-// cuBLAS has no way to explain an error, so this prints it.
 cublasStatus_t Call(absl::FunctionRef<CUresult(Machine&)> body) {
-  const CUresult result = Machine::Call(Machine::Needs::kContext, body);
+  const CUresult result = CallAndExplain(body);
   if (result == CUDA_SUCCESS) return CUBLAS_STATUS_SUCCESS;
-  std::fprintf(stderr, "emulated cuBLAS: %s\n", LatestExplanation().c_str());
   return result == CUDA_ERROR_INVALID_CONTEXT ? CUBLAS_STATUS_NOT_INITIALIZED
          : result == CUDA_ERROR_INVALID_VALUE ? CUBLAS_STATUS_INVALID_VALUE
                                               : CUBLAS_STATUS_EXECUTION_FAILED;
@@ -34,11 +30,14 @@ using FortranTrsm = void(const char* side, const char* uplo, const char* trans,
                          const void* alpha, const void* a, const int* lda,
                          void* b, const int* ldb);
 
-CUresult FindInBlas(const char* name, FortranTrsm*& function) {
-  static const auto* const blas = new absl::StatusOr<SharedLibrary>(
-      SharedLibrary::Open("libopenblas.so.0"));
-  if (blas->ok() && (*blas)->Find(name, function).ok()) return CUDA_SUCCESS;
-  return Fail(CUDA_ERROR_NOT_FOUND, "the emulator needs OpenBLAS");
+using FortranGemm = void(const char* transa, const char* transb, const int* m,
+                         const int* n, const int* k, const void* alpha,
+                         const void* a, const int* lda, const void* b,
+                         const int* ldb, const void* beta, void* c,
+                         const int* ldc);
+
+const char* LetterOf(cublasOperation_t operation) {
+  return operation == CUBLAS_OP_N ? "N" : operation == CUBLAS_OP_T ? "T" : "C";
 }
 
 template <typename T>
@@ -51,55 +50,32 @@ struct Trsm {
         std::max({n, lda, ldb}) > std::numeric_limits<int>::max()) {
       return Fail(CUDA_ERROR_INVALID_VALUE, "a size of trsm is out of range");
     }
-    // A cautious reading: cuBLAS documents no limit.
-    if (batch && (*batch < 0 || *batch > 65'535)) {
-      return Fail(CUDA_ERROR_INVALID_VALUE, "the batch is out of range");
-    }
-    return CUDA_SUCCESS;
+    return CheckBatch(batch);
   }
 
-  static CUresult FindMatrix(GlobalMemory& memory, CUdeviceptr address,
-                             int64_t rows, int64_t columns, int64_t stride,
-                             char*& data) {
-    if (address % alignof(T) != 0) {
-      return Fail(CUDA_ERROR_MISALIGNED_ADDRESS, "a matrix is misaligned");
-    }
-    return memory.Find(address, ((columns - 1) * stride + rows) * sizeof(T),
-                       data);
-  }
-
-  CUresult SolveOne(GlobalMemory& memory, CUdeviceptr a_address,
-                    CUdeviceptr b_address) const {
+  CUresult SolveOne(GlobalMemory& memory, const void* a_address,
+                    const void* b_address) const {
     if (m == 0 || n == 0) return CUDA_SUCCESS;
-    char* a_data = nullptr;
-    char* b_data = nullptr;
+    T* a_data = nullptr;
+    T* b_data = nullptr;
     GRAFT_RETURN_IF_FAILED(
         FindMatrix(memory, a_address, order(), order(), lda, a_data));
     GRAFT_RETURN_IF_FAILED(FindMatrix(memory, b_address, m, n, ldb, b_data));
     const int sizes[] = {static_cast<int>(m), static_cast<int>(n),
                          static_cast<int>(lda), static_cast<int>(ldb)};
     blas(side == CUBLAS_SIDE_LEFT ? "L" : "R",
-         uplo == CUBLAS_FILL_MODE_LOWER ? "L" : "U",
-         trans == CUBLAS_OP_N   ? "N"
-         : trans == CUBLAS_OP_T ? "T"
-                                : "C",
+         uplo == CUBLAS_FILL_MODE_LOWER ? "L" : "U", LetterOf(trans),
          diag == CUBLAS_DIAG_UNIT ? "U" : "N", &sizes[0], &sizes[1], &alpha,
          a_data, &sizes[2], b_data, &sizes[3]);
     return CUDA_SUCCESS;
   }
 
-  CUresult Solve(GlobalMemory& memory) const {
-    const CUdeviceptr operands[] = {reinterpret_cast<CUdeviceptr>(a),
-                                    reinterpret_cast<CUdeviceptr>(b)};
-    if (!batch) return SolveOne(memory, operands[0], operands[1]);
+  CUresult Run(GlobalMemory& memory) const {
+    if (!batch) return SolveOne(memory, a, b);
     for (int64_t i = 0; i < *batch; ++i) {
-      CUdeviceptr matrices[2] = {};
-      for (int k = 0; k < 2; ++k) {
-        char* pointer = nullptr;
-        GRAFT_RETURN_IF_FAILED(memory.Find(operands[k] + i * sizeof(void*),
-                                           sizeof(void*), pointer));
-        std::memcpy(&matrices[k], pointer, sizeof(void*));
-      }
+      const void* matrices[2] = {};
+      GRAFT_RETURN_IF_FAILED(FindPointer(memory, a, i, matrices[0]));
+      GRAFT_RETURN_IF_FAILED(FindPointer(memory, b, i, matrices[1]));
       GRAFT_RETURN_IF_FAILED(SolveOne(memory, matrices[0], matrices[1]));
     }
     return CUDA_SUCCESS;
@@ -120,18 +96,76 @@ struct Trsm {
   FortranTrsm* blas = nullptr;
 };
 
+// One operand of a gemm, whose rows and columns are those after its operation.
+struct GemmOperand {
+  int64_t stored_rows() const {
+    return operation == CUBLAS_OP_N ? rows : columns;
+  }
+  int64_t stored_columns() const {
+    return operation == CUBLAS_OP_N ? columns : rows;
+  }
+
+  cublasOperation_t operation;
+  int64_t rows;
+  int64_t columns;
+  const void* data;
+  int64_t leading;
+  int64_t stride;
+};
+
 template <typename T>
+struct Gemm {
+  CUresult Check() const {
+    for (const GemmOperand& x : operands) {
+      if (x.rows < 0 || x.columns < 0 ||
+          x.leading < std::max<int64_t>(x.stored_rows(), 1) ||
+          std::max(x.leading, x.stored_columns()) >
+              std::numeric_limits<int>::max())
+        return Fail(CUDA_ERROR_INVALID_VALUE, "a size of gemm is out of range");
+    }
+    return CheckBatch(batch);
+  }
+
+  CUresult Run(GlobalMemory& memory) const {
+    const int m = static_cast<int>(operands[2].rows);
+    const int n = static_cast<int>(operands[2].columns);
+    const int k = static_cast<int>(operands[0].columns);
+    for (int64_t i = 0; i < batch; ++i) {
+      T* data[3] = {};
+      int leading[3] = {};
+      for (int j = 0; j < 3; ++j) {
+        const GemmOperand& x = operands[j];
+        leading[j] = static_cast<int>(x.leading);
+        GRAFT_RETURN_IF_FAILED(FindMatrix(
+            memory, static_cast<const T*>(x.data) + i * x.stride,
+            x.stored_rows(), x.stored_columns(), x.leading, data[j]));
+      }
+      blas(LetterOf(operands[0].operation), LetterOf(operands[1].operation), &m,
+           &n, &k, &alpha, data[0], &leading[0], data[1], &leading[1], &beta,
+           data[2], &leading[2]);
+    }
+    return CUDA_SUCCESS;
+  }
+
+  std::array<GemmOperand, 3> operands;
+  T alpha;
+  T beta;
+  int64_t batch;
+  FortranGemm* blas = nullptr;
+};
+
+template <typename Routine>
 cublasStatus_t Enqueue(cublasHandle_t handle, const char* blas_name,
-                       Trsm<T> trsm) {
+                       Routine call) {
   return Call([&](Machine& machine) {
-    GRAFT_RETURN_IF_FAILED(trsm.Check());
-    GRAFT_RETURN_IF_FAILED(FindInBlas(blas_name, trsm.blas));
+    GRAFT_RETURN_IF_FAILED(call.Check());
+    GRAFT_RETURN_IF_FAILED(FindInBlas(blas_name, call.blas));
     if (handle->workspace == nullptr) {
       GRAFT_RETURN_IF_FAILED(machine.CheckNoCaptureForbids(
           "a call with no workspace, which may allocate,"));
     }
     return machine.Enqueue(
-        handle->stream, [trsm, &machine] { return trsm.Solve(machine.memory); },
+        handle->stream, [call, &machine] { return call.Run(machine.memory); },
         &EmulatorCounts::blas_calls);
   });
 }
@@ -194,13 +228,13 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace,
   });
 }
 
-#define GRAFT_DEFINE_TRSM(Letter, T, blas_name)                               \
+#define GRAFT_DEFINE_ROUTINES(Letter, T, letter)                              \
   cublasStatus_t cublas##Letter##trsm_v2_64(                                  \
       cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,    \
       cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n,   \
       const T* alpha, const T* A, int64_t lda, T* B, int64_t ldb) {           \
-    return graft::emulator::Enqueue<T>(                                       \
-        handle, blas_name,                                                    \
+    return graft::emulator::Enqueue<graft::emulator::Trsm<T>>(                \
+        handle, letter "trsm_",                                               \
         {side, uplo, trans, diag, m, n, *alpha, A, lda, B, ldb});             \
   }                                                                           \
   cublasStatus_t cublas##Letter##trsmBatched_64(                              \
@@ -208,14 +242,59 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace,
       cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n,   \
       const T* alpha, const T* const A[], int64_t lda, T* const B[],          \
       int64_t ldb, int64_t batchCount) {                                      \
-    return graft::emulator::Enqueue<T>(                                       \
-        handle, blas_name,                                                    \
+    return graft::emulator::Enqueue<graft::emulator::Trsm<T>>(                \
+        handle, letter "trsm_",                                               \
         {side, uplo, trans, diag, m, n, *alpha, A, lda, B, ldb, batchCount}); \
+  }                                                                           \
+  cublasStatus_t cublas##Letter##getrfBatched(cublasHandle_t handle, int n,   \
+                                              T* const A[], int lda, int* P,  \
+                                              int* info, int batchSize) {     \
+    const graft::emulator::Factorization<T> call = {                          \
+        letter "getrf_", nullptr, n, n, A, lda, P, info, batchSize};          \
+    return Call([&](Machine& machine) {                                       \
+      return call.Enqueue(machine, handle->stream);                           \
+    });                                                                       \
   }
 
-GRAFT_DEFINE_TRSM(S, float, "strsm_")
-GRAFT_DEFINE_TRSM(D, double, "dtrsm_")
-GRAFT_DEFINE_TRSM(C, cuComplex, "ctrsm_")
-GRAFT_DEFINE_TRSM(Z, cuDoubleComplex, "ztrsm_")
+GRAFT_DEFINE_ROUTINES(S, float, "s")
+GRAFT_DEFINE_ROUTINES(D, double, "d")
+GRAFT_DEFINE_ROUTINES(C, cuComplex, "c")
+GRAFT_DEFINE_ROUTINES(Z, cuDoubleComplex, "z")
+
+// Only in the precision of the operands, which are all of one type.
+cublasStatus_t cublasGemmStridedBatchedEx_64(
+    cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
+    int64_t m, int64_t n, int64_t k, const void* alpha, const void* A,
+    cudaDataType Atype, int64_t lda, long long strideA, const void* B,
+    cudaDataType Btype, int64_t ldb, long long strideB, const void* beta,
+    void* C, cudaDataType Ctype, int64_t ldc, long long strideC,
+    int64_t batchCount, cublasComputeType_t computeType,
+    cublasGemmAlgo_t /*algo*/) {
+  const auto enqueue = [&]<typename T>(T, const char* name,
+                                       cublasComputeType_t precision) {
+    if (Atype != Ctype || Btype != Ctype || computeType != precision)
+      return CUBLAS_STATUS_NOT_SUPPORTED;
+    return graft::emulator::Enqueue<graft::emulator::Gemm<T>>(
+        handle, name,
+        {{{{transa, m, k, A, lda, strideA},
+           {transb, k, n, B, ldb, strideB},
+           {CUBLAS_OP_N, m, n, C, ldc, strideC}}},
+         *static_cast<const T*>(alpha),
+         *static_cast<const T*>(beta),
+         batchCount});
+  };
+  switch (Ctype) {
+    case CUDA_R_32F:
+      return enqueue(float{}, "sgemm_", CUBLAS_COMPUTE_32F);
+    case CUDA_R_64F:
+      return enqueue(double{}, "dgemm_", CUBLAS_COMPUTE_64F);
+    case CUDA_C_32F:
+      return enqueue(cuComplex{}, "cgemm_", CUBLAS_COMPUTE_32F);
+    case CUDA_C_64F:
+      return enqueue(cuDoubleComplex{}, "zgemm_", CUBLAS_COMPUTE_64F);
+    default:
+      return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
+}
 
 // NOLINTEND(readability-identifier-naming)

@@ -28,7 +28,8 @@ bool HasGpu() {
 class EmulatorUnlessGpu : public testing::Environment {
   void SetUp() override {
     if (!HasCuda() || HasGpu()) return;
-    for (const char* name : {"/libcuda.so", "/libcublas.so", "/libnvrtc.so"}) {
+    for (const char* name :
+         {"/libcuda.so", "/libcublas.so", "/libcusolver.so", "/libnvrtc.so"}) {
       const std::string path = std::string(kEmulatorFolder) + name;
       ASSERT_NE(dlopen(path.c_str(), RTLD_NOW), nullptr) << dlerror();
     }

@@ -1,0 +1,110 @@
+#include "graft/backends/cuda/library_calls.h"
+
+#include <limits>
+#include <variant>
+#include <vector>
+
+#include "graft/backends/cuda/cublas.h"
+#include "graft/backends/cuda/cusolver.h"
+#include "graft/backends/cuda/prelude.h"
+#include "graft/backends/prelude.h"
+#include "graft/ir/status.h"
+
+namespace graft {
+namespace {
+
+constexpr int kPointerThreads = 256;
+// Building the pointers on the device needs no host memory and no wait.
+constexpr absl::string_view kPointerKernel = R"(
+GRAFT_KERNEL(256) point_to_matrices(i64* pointers, i64 count, i64 batch, i64 a, i64 a_step, i64 b, i64 b_step) {
+  const i64 i = i64(BlockId()) * 256 + ThreadId();
+  if (i >= count) return;
+  Store<kGlobal>(pointers + i, i < batch ? a + i * a_step : b + (i - batch) * b_step);
+})";
+
+// The batched routines are made for many small matrices. A large one fills the
+// GPU by itself.
+bool IsBatched(int64_t batch, int64_t order) {
+  return batch > 8 || (batch > 1 && order < 256);
+}
+
+int64_t AsSize(const void* address) {
+  return reinterpret_cast<int64_t>(address);
+}
+
+}  // namespace
+
+CudaLibraries::CudaLibraries(const std::shared_ptr<const Gpu>& gpu)
+    : gpu_(gpu), pointer_kernel_(gpu) {}
+
+CudaLibraries::~CudaLibraries() = default;
+
+int64_t CudaLibraries::PointerCount(const Step& step) {
+  if (const auto* call = std::get_if<TrsmCall>(&step))
+    return IsBatched(call->batch, call->left_side ? call->m : call->n)
+               ? 2 * call->batch
+               : 0;
+  // There is no batched LU of oblong matrices.
+  const auto* call = std::get_if<FactorCall>(&step);
+  return call != nullptr && call->m == call->n &&
+                 IsBatched(call->batch, call->n)
+             ? call->batch
+             : 0;
+}
+
+// Neither library promises that a factorisation may be captured.
+bool CudaLibraries::CanCapture(const Step& step) {
+  return !std::holds_alternative<FactorCall>(step);
+}
+
+absl::Status CudaLibraries::EnqueuePointers(const Step& step, void** pointers,
+                                            CUstream stream) {
+  const int64_t count = PointerCount(step);
+  if (count == 0) return absl::OkStatus();
+  if (!pointer_kernel_.loaded()) {
+    GRAFT_RETURN_IF_ERROR(
+        pointer_kernel_.Load(AddPrelude(CudaPrelude(), kPointerKernel),
+                             {{"point_to_matrices", kPointerThreads}}));
+  }
+  Launch launch = {.blocks = (count + kPointerThreads - 1) / kPointerThreads,
+                   .buffers = {pointers}};
+  if (const auto* solve = std::get_if<TrsmCall>(&step)) {
+    const int64_t width = ByteWidth(solve->element);
+    launch.sizes = {count,
+                    solve->batch,
+                    AsSize(solve->a),
+                    solve->stride_a * width,
+                    AsSize(solve->b),
+                    solve->stride_b * width};
+  } else {
+    const auto& call = std::get<FactorCall>(step);
+    launch.sizes = {count, call.batch, AsSize(call.a), call.MatrixBytes(),
+                    0,     0};
+  }
+  return pointer_kernel_.Enqueue(launch, stream);
+}
+
+absl::Status CudaLibraries::Enqueue(const Step& step, void** pointers,
+                                    CUstream stream) {
+  if (PointerCount(step) == 0) pointers = nullptr;
+  const auto* factor = std::get_if<FactorCall>(&step);
+  if (factor != nullptr &&
+      factor->m * factor->n > std::numeric_limits<int>::max()) {
+    return Invalid(
+        "a matrix of ", factor->m, " by ", factor->n,
+        " is too large to factor in cuSOLVER, whose sizes have 32 bits");
+  }
+  if (factor != nullptr &&
+      (factor->kind != FactorCall::kLu || pointers == nullptr)) {
+    if (cusolver_ == nullptr) {
+      GRAFT_ASSIGN_OR_RETURN(cusolver_, Cusolver::Create(gpu_));
+    }
+    return cusolver_->Enqueue(*factor, pointers, stream);
+  }
+  if (cublas_ == nullptr) {
+    GRAFT_ASSIGN_OR_RETURN(cublas_, Cublas::Create(gpu_));
+  }
+  return cublas_->Enqueue(step, pointers, stream);
+}
+
+}  // namespace graft

@@ -1,0 +1,45 @@
+// The steps that cuBLAS and cuSOLVER run. Each is opened on first use.
+
+#ifndef GRAFT_BACKENDS_CUDA_LIBRARY_CALLS_H_
+#define GRAFT_BACKENDS_CUDA_LIBRARY_CALLS_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "graft/backends/cuda/gpu.h"
+#include "graft/backends/cuda/kernels.h"
+#include "graft/backends/device.h"
+
+namespace graft {
+
+class Cublas;
+class Cusolver;
+
+// Belongs to one queue. The context must be current for all its calls.
+class CudaLibraries {
+ public:
+  explicit CudaLibraries(const std::shared_ptr<const Gpu>& gpu);
+  ~CudaLibraries();
+
+  // These two take launches too. A batched call finds its matrices through
+  // that many device pointers.
+  static int64_t PointerCount(const Step& step);
+  static bool CanCapture(const Step& step);
+
+  // Writes the pointers to `pointers`, which is device memory.
+  absl::Status EnqueuePointers(const Step& step, void** pointers,
+                               CUstream stream);
+  // The stream may be capturing if the step allows it, and has run before.
+  absl::Status Enqueue(const Step& step, void** pointers, CUstream stream);
+
+ private:
+  std::shared_ptr<const Gpu> gpu_;
+  CudaKernels pointer_kernel_;
+  std::unique_ptr<Cublas> cublas_;
+  std::unique_ptr<Cusolver> cusolver_;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_BACKENDS_CUDA_LIBRARY_CALLS_H_
