@@ -47,7 +47,27 @@ Value Magnitude(Parts z) {
   return Select(is_infinite[0] | is_infinite[1], kInfinity, finite);
 }
 
+// Complex numbers are ordered by their real parts, then their imaginary ones.
+Value Precedes(Parts a, Parts b, bool or_equals) {
+  const Value by_real = Lt(a.real, b.real);
+  const Value by_imag = (or_equals ? Le : Lt)(a.imag, b.imag);
+  return by_real | (Eq(a.real, b.real) & by_imag);
+}
+
+Parts Extreme(Parts a, Parts b, bool is_maximum) {
+  const auto extreme = is_maximum ? Maximum : Minimum;
+  const auto beats = is_maximum ? Gt : Lt;
+  Value imag = extreme(a.imag, b.imag);
+  imag = Select(beats(a.real, b.real), a.imag, imag);
+  imag = Select(beats(b.real, a.real), b.imag, imag);
+  return {extreme(a.real, b.real), imag};
+}
+
 Value Comparison(const std::string& direction, Parts a, Parts b) {
+  if (direction == "LT" || direction == "LE")
+    return Precedes(a, b, direction == "LE");
+  if (direction == "GT" || direction == "GE")
+    return Precedes(b, a, direction == "GE");
   const auto compare = direction == "EQ" ? Eq : Ne;
   const Parts each = {compare(a.real, b.real), compare(a.imag, b.imag)};
   return direction == "EQ" ? each.real & each.imag : each.real | each.imag;
@@ -88,6 +108,9 @@ std::optional<Parts> ComputeOnParts(const Op& op,
       return Quotient(a, b);
     case Opcode::kImag:
       return Parts{ImagOrZero(a, element, builder)};
+    case Opcode::kMaximum:
+    case Opcode::kMinimum:
+      return Extreme(a, b, op.Is(Opcode::kMaximum));
     case Opcode::kMultiply:
     case Opcode::kSquare:
       return Times(a, b);

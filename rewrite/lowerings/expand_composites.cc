@@ -8,6 +8,7 @@
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/lowerings/expand_convolution.h"
+#include "graft/rewrite/lowerings/expand_elements.h"
 #include "graft/rewrite/lowerings/expand_fft.h"
 #include "graft/rewrite/lowerings/expand_rng.h"
 #include "graft/rewrite/rules/algebra.h"
@@ -22,7 +23,8 @@ bool IsLegal(const Op& op) {
   if (op.Is(Opcode::kConcatenate)) {
     return op.num_operands() <= kMaxConcatenatedParts;
   }
-  return !op.Has(kComposite) && !op.attributes().Has("compare_type");
+  return !op.Has(kComposite) && !IsComplexFunction(op) &&
+         !op.attributes().Has("compare_type");
 }
 
 // A signed integer that orders as IEEE 754's totalOrder orders the float: its
@@ -83,14 +85,15 @@ absl::Status ExpandComposites(Module& module, const Target& /*target*/) {
   const Pattern low = Pattern::Any("low");
   const Pattern high = Pattern::Any("high");
   const double infinity = std::numeric_limits<double>::infinity();
-  const Rule rules[] = {
+  std::vector<Rule> rules = {
       Rule("clamp", Clamp(low, x, high), Minimum(Maximum(x, low), high)),
       Rule("is-finite", IsFinite(x), Compare(Abs(x), infinity, "LT")),
       Rule("square", Square(x), x * x),
       Rule("unsigned-sign", Sign(x), Minimum(x, 1)).If(IsUnsigned(x)),
       // Zeros and NaN are their own signs.
       Rule("sign", Sign(x),
-           Select(Compare(x, 0, "GT"), 1, Select(Compare(x, 0, "LT"), -1, x))),
+           Select(Compare(x, 0, "GT"), 1, Select(Compare(x, 0, "LT"), -1, x)))
+          .If(!IsComplex(x)),
       Rule("compare-type", Opcode::kCompare, DropCompareType),
       Rule("convolution", Opcode::kConvolution, ExpandConvolution),
       Rule("fft", Opcode::kFft, ExpandFft),
@@ -98,7 +101,9 @@ absl::Status ExpandComposites(Module& module, const Target& /*target*/) {
       Rule("if", Opcode::kIf, IfAsCase),
       Rule("concatenate-tree", Opcode::kConcatenate, ConcatenateInGroups),
       Rule("rng", Opcode::kRng, ExpandRng),
+      Rule("rng-bits", Opcode::kRngBitGenerator, ExpandRngBitGenerator),
   };
+  for (Rule& rule : ElementRules()) rules.push_back(std::move(rule));
   return ApplyRules(module, rules, RewriteOptions::Lowering(IsLegal));
 }
 

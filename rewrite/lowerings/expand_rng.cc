@@ -36,6 +36,10 @@ Value JoinWords(Value low, Value high) {
 // 1 where `sum`, which is `addend` plus something, has wrapped.
 Value Carry(Value sum, Value addend) { return Convert(Lt(sum, addend), kU32); }
 
+Value WordOf(Value state, int i) {
+  return Reshape(Slice(state, {i}, {i + 1}), Shape());
+}
+
 // Advances the state, and returns its old value as scalars.
 Words TakeState(const Index& num_words, Builder& b) {
   const Type type = Type::Ranked(kU32, {4});
@@ -46,9 +50,7 @@ Words TakeState(const Index& num_words, Builder& b) {
                                     {},
                                     {type}});
   Words words;
-  for (int i = 0; i < 4; ++i) {
-    words[i] = Reshape(Slice(state, {3 - i}, {4 - i}), Shape());
-  }
+  for (int i = 0; i < 4; ++i) words[i] = WordOf(state, 3 - i);
   return words;
 }
 
@@ -168,7 +170,104 @@ Value Interleave(Lanes lanes, const Index& blocks, const Shape& shape) {
   return Reshape(flat, shape);
 }
 
+// ---- rng_bit_generator. Each algorithm advances the state, whose words are
+// u64 scalars with the key first, and returns unsigned integers.
+
+Value PhiloxBits(std::vector<Value>& state, const Type& type, Builder& b) {
+  const bool is_wide = ByteWidth(type.element) == 8;
+  const Index blocks = CeilDiv(type.shape.NumElements(), is_wide ? 2 : 4);
+  const Value low = state[1];
+  const Value high = state[state.size() == 3 ? 2 : 0];
+  const Words first = {Convert(low, kU32), HighWord(low), Convert(high, kU32),
+                       HighWord(high)};
+  const Words words = Philox(Counters(first, blocks, b), state[0]);
+  state[1] = low + b.IndexValue(blocks, kU64);
+  if (state.size() == 3) state[2] = high + Convert(Lt(state[1], low), kU64);
+  return Interleave(is_wide ? Lanes{JoinWords(words[0], words[1]),
+                                    JoinWords(words[2], words[3])}
+                            : Lanes(words.begin(), words.end()),
+                    blocks, type.shape);
+}
+
+// Threefry2x32-20.
+std::array<Value, 2> Threefry(Value counter, Value key) {
+  constexpr int kRotations[2][4] = {{13, 15, 26, 6}, {17, 29, 16, 24}};
+  Value k[3] = {Convert(key, kU32), HighWord(key)};
+  k[2] = k[0] ^ k[1] ^ 0x1BD11BDA;
+  Value x = Convert(counter, kU32) + k[0];
+  Value y = HighWord(counter) + k[1];
+  for (int group = 1; group <= 5; ++group) {
+    for (const int rotation : kRotations[(group - 1) % 2]) {
+      x = x + y;
+      const Value shifted = ShiftLeft(y, rotation);
+      y = (shifted | ShiftRightLogical(y, 32 - rotation)) ^ x;
+    }
+    x = x + k[group % 3];
+    y = y + (k[(group + 1) % 3] + group);
+  }
+  return {x, y};
+}
+
+// The axis along which a block's two words lie: the first of even size, or else
+// the first of the largest. Symbolic sizes decide that only at run time.
+struct PairingAxis {
+  PairingAxis(const Shape& shape, Builder& b)
+      : size(b.Constant(kU64, 1)), stride(size) {
+    Index inner = 1;
+    for (int d = shape.rank() - 1; d >= 0; --d) {
+      const Value own = b.IndexValue(shape.dims()[d], kU64);
+      const Value is_even = Eq(own & 1, 0);
+      const Value is_largest = Ge(own, size);
+      const Value wins = is_even | (is_largest & Ne(size & 1, 0));
+      size = Select(wins, own, size);
+      stride = Select(wins, b.IndexValue(inner, kU64), stride);
+      inner = inner * shape.dims()[d];
+    }
+  }
+
+  Value size;
+  Value stride;
+};
+
+Value ThreefryBits(std::vector<Value>& state, const Type& type, Builder& b) {
+  const Value count = b.IndexValue(type.shape.NumElements(), kU64);
+  const Value position =
+      b.Iota(Type::Ranked(kU64, {type.shape.NumElements()}), 0);
+  const Value counter = state[1];
+  if (ByteWidth(type.element) == 8) {
+    const auto [low, high] = Threefry(counter + position, state[0]);
+    state[1] = counter + count;
+    return Reshape(JoinWords(low, high), type.shape);
+  }
+  const PairingAxis axis(type.shape, b);
+  const Value pairs = (axis.size + 1) / 2;
+  const Value row = position / axis.stride;
+  const Value along = row % axis.size;
+  const Value earlier_pairs = row / axis.size * pairs;
+  const Value first_block = (earlier_pairs + along / 2) * axis.stride;
+  const auto [even, odd] =
+      Threefry(counter + (first_block + position % axis.stride), state[0]);
+  state[1] = counter + count / axis.size * pairs;
+  return Reshape(Select(Eq(along & 1, 0), even, odd), type.shape);
+}
+
 }  // namespace
+
+Replacement ExpandRngBitGenerator(const Match& m, Builder& b) {
+  const Op& op = m.root();
+  const Type& type = op.result(1).type();
+  std::vector<Value> state(op.operand(0).dims()[0].constant());
+  for (int i = 0; i < std::ssize(state); ++i)
+    state[i] = WordOf(op.operand(0), i);
+  const bool is_threefry =
+      op.attributes().GetString("rng_algorithm") == "THREE_FRY";
+  const Value bits =
+      Convert((is_threefry ? ThreefryBits : PhiloxBits)(state, type, b),
+              *TypeOfWidth(kUnsigned, ByteWidth(type.element)));
+  for (Value& word : state) word = Reshape(word, {1});
+  return std::vector{Concatenate(std::move(state), 0),
+                     BitcastConvert(bits, type.element)};
+}
 
 Replacement ExpandRng(const Match& m, Builder& b) {
   const Op& op = m.root();

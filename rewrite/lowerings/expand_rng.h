@@ -1,4 +1,4 @@
-// The rng op as Philox4x32-10 and elementwise arithmetic. docs/numerics.md
+// The ops rng and rng_bit_generator as elementwise arithmetic. docs/numerics.md
 // defines the mapping from the state to the numbers.
 
 #ifndef GRAFT_REWRITE_LOWERINGS_EXPAND_RNG_H_
@@ -10,6 +10,7 @@
 namespace graft {
 
 Replacement ExpandRng(const Match& m, Builder& b);
+Replacement ExpandRngBitGenerator(const Match& m, Builder& b);
 
 }  // namespace graft
 
