@@ -31,7 +31,6 @@ CallContext::~CallContext() { queue_->Wait().IgnoreError(); }
 absl::Status CallContext::Run(const Views& views, const RunOptions& options) {
   if (arguments_ && !arguments_->HaveShapesOf(views)) arguments_.reset();
   if (!arguments_ || !IsInPlace(views)) {
-    queue_knows_steps_ = false;
     if (absl::Status status = Prepare(views); !status.ok()) {
       arguments_.reset();
       return status;
@@ -42,7 +41,7 @@ absl::Status CallContext::Run(const Views& views, const RunOptions& options) {
   if (status.ok() && options.stream && !needs_host_) return queue_->Detach();
   // Even after an error, nothing may touch the caller's memory later.
   status.Update(queue_->Wait());
-  return status.ok() ? resolved_.Outcome(outcomes_) : status;
+  return status.ok() ? program_.Outcome() : status;
 }
 
 absl::Status CallContext::Copy(const TensorView& to, const TensorView& from,
@@ -68,11 +67,11 @@ absl::Status CallContext::Prepare(const Views& views) {
   bool needs_layout = !arguments_;
   if (!arguments_) GRAFT_RETURN_IF_ERROR(Resolve(views));
   GRAFT_RETURN_IF_ERROR(arguments_->CheckMemory(views, memory_));
-  needs_host_ = !outcomes_.empty();
+  needs_host_ = program_.error_bytes() > 0;
   for (size_t i = 0; i < places_.size(); ++i) {
     const TensorView& view = views[i];
     const bool is_staged =
-        arguments_->bytes(i) > 0 && resolved_.Uses(i) &&
+        arguments_->bytes(i) > 0 && program_.Uses(i) &&
         (view.memory != memory_ ||
          (reinterpret_cast<uintptr_t>(view.data) & alignment_mask_) != 0);
     needs_layout |= is_staged != places_[i].is_staged;
@@ -81,24 +80,22 @@ absl::Status CallContext::Prepare(const Views& views) {
     if (!is_staged) addresses_[i] = view.data;
   }
   if (needs_layout) GRAFT_RETURN_IF_ERROR(LayOutArena());
-  resolved_.SetAddresses(addresses_, error_words_);
+  program_.SetAddresses(addresses_, error_words_);
   return absl::OkStatus();
 }
 
 absl::Status CallContext::Resolve(const Views& views) {
   GRAFT_ASSIGN_OR_RETURN(arguments_, Arguments::Bind(plan_.signature, views));
   GRAFT_ASSIGN_OR_RETURN(
-      resolved_, ResolvedPlan::Make(plan_, arguments_->sizes().symbols));
-  no_failures_.assign(resolved_.num_error_words(), kNoFailure);
-  outcomes_ = no_failures_;
+      program_, HostProgram::Make(plan_, arguments_->sizes().symbols, memory_));
   return absl::OkStatus();
 }
 
 absl::StatusOr<int64_t> CallContext::ArenaBytesOf(size_t buffer) const {
   const Plan::Buffer& planned = plan_.buffers[buffer];
   int64_t bytes = 0;
-  if (resolved_.Uses(buffer) && (planned.kind == Plan::Buffer::kScratch ||
-                                 planned.kind == Plan::Buffer::kOutput)) {
+  if (program_.Uses(buffer) && (planned.kind == Plan::Buffer::kScratch ||
+                                planned.kind == Plan::Buffer::kOutput)) {
     GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> dims,
                            arguments_->sizes().DimsOf(planned.type.shape));
     GRAFT_ASSIGN_OR_RETURN(bytes, CheckedBytes(planned.type.element, dims));
@@ -113,7 +110,7 @@ absl::StatusOr<int64_t> CallContext::ArenaBytesOf(size_t buffer) const {
 // The error words come first, then the staged views and the scratch buffers.
 absl::Status CallContext::LayOutArena() {
   std::vector<std::pair<size_t, int64_t>> offsets;
-  int64_t total = Padded(std::ssize(outcomes_) * int64_t{sizeof(uint32_t)});
+  int64_t total = Padded(program_.error_bytes());
   for (size_t i = 0; i < plan_.buffers.size(); ++i) {
     const absl::StatusOr<int64_t> bytes = ArenaBytesOf(i);
     if (!bytes.ok()) return plan_.buffers[i].location.Annotate(bytes.status());
@@ -138,30 +135,20 @@ absl::Status CallContext::LayOutArena() {
 }
 
 absl::Status CallContext::Enqueue(size_t num_inputs) {
-  const int64_t error_bytes = std::ssize(outcomes_) * int64_t{sizeof(uint32_t)};
-  if (error_bytes > 0) {
-    GRAFT_RETURN_IF_ERROR(queue_->Copy(error_words_, memory_,
-                                       no_failures_.data(), MemoryKind::kHost,
-                                       error_bytes));
-  }
   for (size_t i = 0; i < num_inputs; ++i) {
     if (!places_[i].is_staged) continue;
     GRAFT_RETURN_IF_ERROR(queue_->Copy(addresses_[i], memory_, places_[i].data,
                                        places_[i].memory,
                                        arguments_->bytes(i)));
   }
-  GRAFT_RETURN_IF_ERROR(
-      queue_->Run(resolved_.steps(), std::exchange(queue_knows_steps_, false)));
-  queue_knows_steps_ = true;
+  GRAFT_RETURN_IF_ERROR(program_.Run(*queue_));
   for (size_t i = num_inputs; i < places_.size(); ++i) {
     if (!places_[i].is_staged) continue;
     GRAFT_RETURN_IF_ERROR(queue_->Copy(places_[i].data, places_[i].memory,
                                        addresses_[i], memory_,
                                        arguments_->bytes(i)));
   }
-  if (error_bytes == 0) return absl::OkStatus();
-  return queue_->Copy(outcomes_.data(), MemoryKind::kHost, error_words_,
-                      memory_, error_bytes);
+  return absl::OkStatus();
 }
 
 }  // namespace graft

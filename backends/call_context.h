@@ -11,8 +11,8 @@
 
 #include "graft/backends/arguments.h"
 #include "graft/backends/device.h"
+#include "graft/backends/host_program.h"
 #include "graft/backends/plan.h"
-#include "graft/backends/resolved_plan.h"
 
 namespace graft {
 
@@ -28,8 +28,8 @@ class CallContext {
   // Waits for the copy, which follows this context's earlier calls.
   absl::Status Copy(const TensorView& to, const TensorView& from,
                     int64_t bytes);
-  // Of the latest shapes.
-  int launches() const { return resolved_.launches(); }
+  // In the latest call.
+  int64_t launches() const { return program_.launches(); }
 
  private:
   // Where the caller's data was in the latest call.
@@ -55,9 +55,7 @@ class CallContext {
 
   // These depend on the shapes. Without `arguments_`, nothing is valid.
   std::optional<Arguments> arguments_;
-  ResolvedPlan resolved_;
-  std::vector<uint32_t> no_failures_;
-  std::vector<uint32_t> outcomes_;
+  HostProgram program_;
 
   // These also depend on which views are staged.
   std::shared_ptr<void> arena_;
@@ -67,7 +65,6 @@ class CallContext {
   std::vector<Place> places_;
   std::vector<void*> addresses_;
   bool needs_host_ = false;
-  bool queue_knows_steps_ = false;
 };
 
 }  // namespace graft

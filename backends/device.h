@@ -115,7 +115,9 @@ class Queue {
   // The host memory must stay valid until Wait returns.
   virtual absl::Status Copy(void* to, MemoryKind to_memory, const void* from,
                             MemoryKind from_memory, int64_t bytes) = 0;
-  // `unchanged` promises that the steps equal those of the previous Run.
+  // Says which of a program's lists of steps, counted from 0, later Runs get.
+  virtual void SelectSequence(int /*sequence*/) {}
+  // `unchanged` promises that the steps equal those of the sequence's last Run.
   virtual absl::Status Run(absl::Span<const Step> steps, bool unchanged) = 0;
   // Ends a call whose work may still be running on the stream that it was
   // given.

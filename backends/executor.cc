@@ -1,6 +1,8 @@
 // Runs a plan on any device, from many threads.
 
+#include <algorithm>
 #include <atomic>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -41,7 +43,9 @@ class Executor : public Executable::Impl {
   absl::Status Run(const Views& views, const RunOptions& options) override {
     return WithCallContext(plan_.writes_globals, [&](CallContext& context) {
       absl::Status status = context.Run(views, options);
-      kernels_launched_.store(status.ok() ? context.launches() : 0,
+      const int64_t launches = std::min<int64_t>(
+          context.launches(), std::numeric_limits<int>::max());
+      kernels_launched_.store(status.ok() ? static_cast<int>(launches) : 0,
                               std::memory_order_relaxed);
       return status;
     });

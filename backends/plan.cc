@@ -75,6 +75,11 @@ class Planner {
         return AddKernel(op);
       case Opcode::kWhen:
         return AddWhen(op);
+      case Opcode::kCase:
+      case Opcode::kRepeat:
+      case Opcode::kSwap:
+      case Opcode::kWhile:
+        return AddControl(op);
       default:
         if (op.Has(kLibraryCall)) return AddLibraryCall(op);
         return NotPlanned(op,
@@ -128,6 +133,26 @@ class Planner {
     JumpHere(to_second);
     if (op.num_regions() > 1) GRAFT_RETURN_IF_ERROR(AddBlock(op.region(1)));
     JumpHere(to_end);
+    return absl::OkStatus();
+  }
+
+  absl::Status AddControl(const Op& op) {
+    if (op.num_results() > 0) return NotPlanned(op, "control flow on tensors");
+    Plan::Control control = {.opcode = op.opcode(),
+                             .count = op.attributes().GetIndex("count"),
+                             .location = op.location()};
+    for (const Value buffer :
+         op.Is(Opcode::kWhile) ? op.region().returned() : op.operands()) {
+      GRAFT_ASSIGN_OR_RETURN(control.buffers.emplace_back(),
+                             UseBuffer(buffer, false));
+    }
+    const size_t position = plan_.instructions.size();
+    plan_.instructions.emplace_back();
+    for (int i = 0; i < op.num_regions(); ++i) {
+      GRAFT_RETURN_IF_ERROR(AddBlock(op.region(i)));
+      control.region_ends.push_back(plan_.instructions.size());
+    }
+    plan_.instructions[position] = std::move(control);
     return absl::OkStatus();
   }
 

@@ -56,7 +56,17 @@ struct Plan {
     size_t otherwise = 0;
   };
 
-  using Instruction = std::variant<KernelCall, LibraryCall, Branch>;
+  // A while, repeat, case or swap. The instructions of its regions follow it.
+  struct Control {
+    Opcode opcode;
+    Index count;
+    // The condition, the index, or the two that change places.
+    std::vector<int> buffers = {};
+    std::vector<size_t> region_ends = {};
+    Location location;
+  };
+
+  using Instruction = std::variant<KernelCall, LibraryCall, Branch, Control>;
 
   Signature signature;
   // The inputs, then the outputs, then the rest.

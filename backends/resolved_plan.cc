@@ -30,9 +30,11 @@ bool AllHold(absl::Span<const Index> where, const Bindings& symbols) {
 }  // namespace
 
 absl::StatusOr<ResolvedPlan> ResolvedPlan::Make(const Plan& plan,
-                                                const Bindings& symbols) {
+                                                const Bindings& symbols,
+                                                size_t& next, size_t end) {
   ResolvedPlan resolved;
-  for (size_t next = 0; next < plan.instructions.size();) {
+  while (next < end &&
+         !std::holds_alternative<Plan::Control>(plan.instructions[next])) {
     const Plan::Instruction& instruction = plan.instructions[next++];
     if (const auto* call = std::get_if<Plan::KernelCall>(&instruction)) {
       GRAFT_RETURN_IF_ERROR(resolved.Add(*call, symbols));
@@ -43,10 +45,6 @@ absl::StatusOr<ResolvedPlan> ResolvedPlan::Make(const Plan& plan,
                !AllHold(branch.where, symbols)) {
       next = branch.otherwise;
     }
-  }
-  resolved.is_used_.resize(plan.buffers.size());
-  for (const std::vector<int>& buffers : resolved.operands_) {
-    for (const int buffer : buffers) resolved.is_used_[buffer] = true;
   }
   return resolved;
 }

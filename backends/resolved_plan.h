@@ -1,4 +1,5 @@
-// A plan for the sizes of one call: its branches taken and its sizes numbers.
+// A straight part of a plan, for the sizes of one call: its branches on sizes
+// taken and its sizes numbers.
 
 #ifndef GRAFT_BACKENDS_RESOLVED_PLAN_H_
 #define GRAFT_BACKENDS_RESOLVED_PLAN_H_
@@ -18,14 +19,16 @@ inline constexpr uint32_t kNoFailure = 0xFFFFFFFF;
 
 class ResolvedPlan {
  public:
-  // `plan` must outlive the result. Empty steps are left out.
+  // Advances `next` up to a Control instruction, or else to `end`. `plan` must
+  // outlive the result. Empty steps are left out.
   static absl::StatusOr<ResolvedPlan> Make(const Plan& plan,
-                                           const Bindings& symbols);
+                                           const Bindings& symbols,
+                                           size_t& next, size_t end);
 
   const std::vector<Step>& steps() const { return steps_; }
   int launches() const { return launches_; }
-  // Whether a step uses that buffer of the plan.
-  bool Uses(size_t buffer) const { return is_used_[buffer]; }
+  // For each step, the plan's buffers that it takes.
+  const std::vector<std::vector<int>>& operands() const { return operands_; }
   size_t num_error_words() const { return checked_.size(); }
 
   // Points the steps at the plan's buffers, and allocates nothing.
@@ -38,10 +41,8 @@ class ResolvedPlan {
   absl::Status Add(const Plan::LibraryCall& call, const Bindings& symbols);
 
   std::vector<Step> steps_;
-  // For each step, the plan's buffers that it takes.
   std::vector<std::vector<int>> operands_;
   std::vector<const Plan::KernelCall*> checked_;
-  std::vector<bool> is_used_;
   int launches_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/builder.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -40,7 +41,10 @@ class LifeFinder {
     for (Op& op : block) {
       if (op.Is(Opcode::kAlloc) && op.attributes().GetBool("uninitialized")) {
         scratch_.insert(op.result());
-      } else if (op.Is(Opcode::kWhen)) {
+      } else if (IsHostLoop(op)) {
+        VisitLoop(op);
+      } else if (op.Is(Opcode::kWhen) || op.Is(Opcode::kCase)) {
+        Touch(op);
         for (int i = 0; i < op.num_regions(); ++i) Visit(op.region(i));
       } else if (!op.Is(Opcode::kView)) {
         op.Walk([&](Op& inner) { Touch(inner); });
@@ -49,15 +53,27 @@ class LifeFinder {
     }
   }
 
-  void Touch(const Op& op) {
+  // An outer buffer lives through the whole loop, for the next trip may need
+  // it.
+  void VisitLoop(Op& loop) {
+    std::vector<size_t> outer;
+    loop.Walk([&](Op& op) { Touch(op, &outer); });
+    for (int i = 0; i < loop.num_regions(); ++i) Visit(loop.region(i));
+    for (const size_t position : outer) lives_[position].last_step = step_;
+    ++step_;
+  }
+
+  void Touch(const Op& op, std::vector<size_t>* touched = nullptr) {
     for (const Value operand : op.operands()) {
       const Value root = RootBuffer(operand);
       if (!scratch_.contains(root)) continue;
       const auto [entry, is_new] = positions_.try_emplace(root, lives_.size());
       if (is_new) lives_.push_back({root.op(), step_});
       lives_[entry->second].last_step = step_;
-      // It leaves the function, in the caller's memory.
-      if (op.Is(Opcode::kToTensor)) lives_[entry->second].alloc = nullptr;
+      if (touched != nullptr) touched->push_back(entry->second);
+      // It is the caller's memory, or it has no fixed address.
+      if (op.Is(Opcode::kToTensor) || op.Is(Opcode::kSwap))
+        lives_[entry->second].alloc = nullptr;
     }
   }
 
@@ -97,7 +113,7 @@ std::vector<Slot> AssignSlots(absl::Span<const Life> lives) {
   std::multimap<int, int> busy;  // Slots by their tenant's last step.
   for (const Life& life : lives) {
     // A variant's scratch stays in it, so that other sizes don't pay for it.
-    if (life.alloc == nullptr || life.alloc->parent() != nullptr) continue;
+    if (life.alloc == nullptr || !IsHostLevel(*life.alloc->block())) continue;
     for (; !busy.empty() && busy.begin()->first < life.first_step;
          busy.erase(busy.begin()))
       free.push_back(busy.begin()->second);
@@ -122,7 +138,7 @@ absl::Status Share(const Slot& slot, Function& function) {
   const Value memory = b.Alloc(Type::Ranked(ElementType::kU8, {slot.bytes}),
                                {{"uninitialized", true}});
   for (Op* tenant : slot.tenants) {
-    b.SetInsertionPoint(function.body(), tenant);
+    b.SetInsertionPoint(*tenant->block(), tenant);
     const Value view =
         b.Make({Opcode::kView, {memory}, {}, {tenant->result().type()}});
     GRAFT_RETURN_IF_ERROR(b.status());

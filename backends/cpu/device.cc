@@ -31,8 +31,11 @@ class CpuQueue : public Queue {
     return absl::OkStatus();
   }
 
+  // The sequences of one program share a team.
+  void SelectSequence(int sequence) override { keeps_team_ |= sequence > 0; }
+
   absl::Status Run(absl::Span<const Step> steps, bool unchanged) override {
-    if (!unchanged) team_ = TeamFor(steps);
+    if (!unchanged) team_ = std::max(keeps_team_ ? team_ : 1, TeamFor(steps));
     for (const Step& step : steps) {
       if (const auto* launch = std::get_if<Launch>(&step)) {
         RunKernel(*launch);
@@ -65,6 +68,7 @@ class CpuQueue : public Queue {
   const absl::Span<KernelFunction* const> kernels_;
   const int max_threads_;
   int team_ = 1;
+  bool keeps_team_ = false;
 };
 
 class CpuDevice : public Device {

@@ -75,6 +75,8 @@ class CudaQueue final : public Queue {
     });
   }
 
+  void SelectSequence(int sequence) override { runner_.Select(sequence); }
+
   absl::Status Run(absl::Span<const Step> steps, bool unchanged) override {
     busy_ = true;
     return gpu_->InContext(

@@ -19,32 +19,37 @@ bool IsWorthCapturing(absl::Span<const Step> steps) {
 
 StepRunner::~StepRunner() {
   gpu_->CleanUp([&] {
-    DropGraph();
+    for (Sequence& sequence : sequences_) DropGraph(sequence);
     if (capture_stream_ != nullptr) {
       gpu_->driver().cuStreamDestroy(capture_stream_);
     }
   });
 }
 
+void StepRunner::Select(size_t sequence) {
+  if (sequence >= sequences_.size()) sequences_.resize(sequence + 1);
+  current_ = &sequences_[sequence];
+}
+
 absl::Status StepRunner::Run(absl::Span<const Step> steps, bool unchanged,
                              CUstream stream) {
-  if (!unchanged || stage_ == Stage::kNew) {
-    stage_ = Stage::kNew;
-    DropGraph();
+  if (!unchanged || current_->stage == Stage::kNew) {
+    current_->stage = Stage::kNew;
+    DropGraph(*current_);
     GRAFT_RETURN_IF_ERROR(PreparePointers(steps, stream));
     GRAFT_RETURN_IF_ERROR(Enqueue(steps, stream));
-    stage_ = Stage::kRanOnce;
+    current_->stage = Stage::kRanOnce;
     return absl::OkStatus();
   }
   // Only now is a graph likely to pay, and has cuBLAS done its lazy set-up.
-  if (stage_ == Stage::kRanOnce) {
-    stage_ = Stage::kRepeating;
+  if (current_->stage == Stage::kRanOnce) {
+    current_->stage = Stage::kRepeating;
     // Another thread spoils a capture by synchronising the device. The steps
     // then go on one by one, which reports any fault of their own.
     if (IsWorthCapturing(steps)) Capture(steps).IgnoreError();
   }
-  if (graph_ == nullptr) return Enqueue(steps, stream);
-  return GRAFT_CU(gpu_->driver(), cuGraphLaunch, graph_, stream);
+  if (current_->graph == nullptr) return Enqueue(steps, stream);
+  return GRAFT_CU(gpu_->driver(), cuGraphLaunch, current_->graph, stream);
 }
 
 absl::Status StepRunner::PreparePointers(absl::Span<const Step> steps,
@@ -52,15 +57,15 @@ absl::Status StepRunner::PreparePointers(absl::Span<const Step> steps,
   int64_t count = 0;
   for (const Step& step : steps) count += CudaLibraries::PointerCount(step);
   if (count == 0) return absl::OkStatus();
-  if (count > pointer_capacity_) {
+  if (count > current_->pointer_capacity) {
     // Earlier calls may still be reading the pointers that this frees.
     GRAFT_RETURN_IF_ERROR(
         GRAFT_CU(gpu_->driver(), cuStreamSynchronize, stream));
-    GRAFT_ASSIGN_OR_RETURN(pointers_,
+    GRAFT_ASSIGN_OR_RETURN(current_->pointers,
                            gpu_->Allocate(count * int64_t{sizeof(void*)}));
-    pointer_capacity_ = count;
+    current_->pointer_capacity = count;
   }
-  auto** pointers = static_cast<void**>(pointers_.get());
+  auto** pointers = static_cast<void**>(current_->pointers.get());
   for (const Step& step : steps) {
     GRAFT_RETURN_IF_ERROR(libraries_.EnqueuePointers(step, pointers, stream));
     pointers += CudaLibraries::PointerCount(step);
@@ -70,7 +75,7 @@ absl::Status StepRunner::PreparePointers(absl::Span<const Step> steps,
 
 absl::Status StepRunner::Enqueue(absl::Span<const Step> steps,
                                  CUstream stream) {
-  auto** pointers = static_cast<void**>(pointers_.get());
+  auto** pointers = static_cast<void**>(current_->pointers.get());
   for (const Step& step : steps) {
     const auto* launch = std::get_if<Launch>(&step);
     GRAFT_RETURN_IF_ERROR(launch != nullptr
@@ -99,15 +104,16 @@ absl::Status StepRunner::Capture(absl::Span<const Step> steps) {
   if (status.ok()) {
     status = GRAFT_CU(driver, cuGraphInstantiate, &graph, captured, 0);
   }
-  if (status.ok()) graph_ = graph;
+  if (status.ok()) current_->graph = graph;
   if (captured != nullptr) driver.cuGraphDestroy(captured);
   return status;
 }
 
 // The driver keeps a graph that is running until it ends.
-void StepRunner::DropGraph() {
-  if (graph_ != nullptr) gpu_->driver().cuGraphExecDestroy(graph_);
-  graph_ = nullptr;
+void StepRunner::DropGraph(Sequence& sequence) {
+  if (sequence.graph != nullptr)
+    gpu_->driver().cuGraphExecDestroy(sequence.graph);
+  sequence.graph = nullptr;
 }
 
 }  // namespace graft

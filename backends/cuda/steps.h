@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
@@ -26,6 +27,8 @@ class StepRunner {
   StepRunner& operator=(const StepRunner&) = delete;
   ~StepRunner();
 
+  // As Queue::SelectSequence.
+  void Select(size_t sequence);
   // As Queue::Run. The context must be current, and `stream` ordered after all
   // that was enqueued before.
   absl::Status Run(absl::Span<const Step> steps, bool unchanged,
@@ -35,20 +38,26 @@ class StepRunner {
   // How far the latest steps have come.
   enum class Stage : uint8_t { kNew, kRanOnce, kRepeating };
 
+  // What is kept from one Run of a list of steps to its next.
+  struct Sequence {
+    Stage stage = Stage::kNew;
+    CUgraphExec graph = nullptr;
+    // The pointers of all the batched calls, in the order of the steps.
+    std::shared_ptr<void> pointers;
+    int64_t pointer_capacity = 0;
+  };
+
   absl::Status PreparePointers(absl::Span<const Step> steps, CUstream stream);
   absl::Status Enqueue(absl::Span<const Step> steps, CUstream stream);
   absl::Status Capture(absl::Span<const Step> steps);
-  void DropGraph();
+  void DropGraph(Sequence& sequence);
 
   std::shared_ptr<const Gpu> gpu_;
   std::shared_ptr<const CudaKernels> kernels_;
   CudaLibraries libraries_;
-  Stage stage_ = Stage::kNew;
+  std::vector<Sequence> sequences_ = std::vector<Sequence>(1);
+  Sequence* current_ = sequences_.data();
   CUstream capture_stream_ = nullptr;
-  CUgraphExec graph_ = nullptr;
-  // The pointers of all the batched calls, in the order of the steps.
-  std::shared_ptr<void> pointers_;
-  int64_t pointer_capacity_ = 0;
 };
 
 }  // namespace graft

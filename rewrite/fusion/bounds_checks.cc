@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graft/ir/builder.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/ir/status.h"
 
@@ -120,7 +121,7 @@ absl::Status AddBoundsChecks(Function& function) {
     bool has_indices = false;
     op.attributes().ForEachIndex([&](const Index&) { has_indices = true; });
     if (has_indices && !is_about_tensors &&
-        (op.parent() != nullptr || !op.Is(Opcode::kIndexValue))) {
+        (!IsHostLevel(*op.block()) || !op.Is(Opcode::kIndexValue))) {
       status.Update(Checker(op).Run());
     }
   });

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/cloner.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
@@ -20,11 +21,12 @@ constexpr int64_t kMaxLocalBytes = 64 << 10;
 // A loop whose size only the device knows is cut into this many parts.
 constexpr int64_t kRuntimeLoopParts = 256;
 
-Op& TopLevelAncestor(Op& op) {
-  return op.parent() == nullptr ? op : TopLevelAncestor(*op.parent());
-}
+bool IsOnHost(const Op& op) { return IsHostLevel(*op.block()); }
+bool IsOnHost(Value value) { return IsHostLevel(*value.block()); }
 
-bool IsTopLevel(Value value) { return value.block()->parent() == nullptr; }
+Op& HostAncestor(Op& op) {
+  return IsOnHost(op) ? op : HostAncestor(*op.parent());
+}
 
 void Replace(Op& op, absl::Span<const Value> values) {
   for (int i = 0; i < op.num_results(); ++i)
@@ -39,7 +41,11 @@ absl::Status CheckKernelOp(const Op& op) {
         "this program is already scheduled for one target; compile its source, "
         "or use the reference backend");
   }
-  if (op.parent() == nullptr) return absl::OkStatus();
+  if (op.Is(Opcode::kSwap)) {
+    return Invalid(
+        "only fusion makes this op; carry the values in a while or a repeat");
+  }
+  if (IsOnHost(op)) return absl::OkStatus();
   if (op.Is(Opcode::kGlobal)) {
     return Invalid(
         "a loop's body can't draw random numbers or open a global; do that "
@@ -50,7 +56,7 @@ absl::Status CheckKernelOp(const Op& op) {
     return Invalid("a buffer inside a loop must have a fixed size of at most ",
                    kMaxLocalBytes, " bytes; make it outside");
   }
-  if (op.Is(Opcode::kToBuffer) && IsTopLevel(op.operand(0)))
+  if (op.Is(Opcode::kToBuffer) && IsOnHost(op.operand(0)))
     return absl::OkStatus();
   const bool is_scalar_op = op.Has(kElementwise | kLoop | kTerminator) ||
                             op.Is(Opcode::kConstant) ||
@@ -81,7 +87,7 @@ absl::Status CheckAccumulators(const Op& op) {
 absl::Status ZeroExplicitly(Op& alloc) {
   Builder b(alloc);
   const Type type = alloc.result().type();
-  if (alloc.parent() == nullptr) {
+  if (IsOnHost(alloc)) {
     const Value zeros = b.Make({Opcode::kCopy, {b.Full(type.AsTensor(), 0)}});
     if (b.ok()) Replace(alloc, {zeros});
     return b.status();
@@ -102,7 +108,7 @@ absl::Status MoveOntoBuffers(Op& op) {
   const auto is_buffer = [](Value value) { return value.type().is_buffer; };
   if (std::all_of(loop.buffers().begin(), loop.buffers().end(), is_buffer))
     return absl::OkStatus();
-  Builder b(TopLevelAncestor(op));
+  Builder b(HostAncestor(op));
   b.set_location(op.location());
   OpSpec spec = {Opcode::kLoop, op.operands(), op.attributes()};
   std::vector<Value> written;
@@ -110,7 +116,7 @@ absl::Status MoveOntoBuffers(Op& op) {
     Value& operand = spec.operands[i];
     if (is_buffer(operand)) continue;
     const bool is_output = i >= loop.inputs().size();
-    if (!IsTopLevel(operand) || (is_output && op.parent() != nullptr)) {
+    if (!IsOnHost(operand) || (is_output && !IsOnHost(op))) {
       return op.location().Annotate(Invalid(
           "loop: an inner loop works on the buffers of the loop around it"));
     }
@@ -134,13 +140,18 @@ absl::Status MoveOntoBuffers(Op& op) {
   return absl::OkStatus();
 }
 
-// Makes each top-level op that must run on the device a self-contained loop.
+// Makes each host-level op that must run on the device a self-contained loop.
 class KernelWrapper {
  public:
   absl::Status Run(Block& body) {
     for (Op& op : body) {
       if (op.Is(Opcode::kBindIndex)) {
-        bindings_[op.attributes().GetIndex("variable").AsAtom()->name] = &op;
+        bindings_[NameBoundBy(op)] = &op;
+        continue;
+      }
+      if (op.Has(kControl)) {
+        for (int i = 0; i < op.num_regions(); ++i)
+          GRAFT_RETURN_IF_ERROR(Run(op.region(i)));
         continue;
       }
       const std::vector<Op*> bindings = BindingsUsedBy(op);
@@ -153,11 +164,19 @@ class KernelWrapper {
             op.info().name, ": its indices may only use the inputs' sizes"));
       }
     }
-    for (const auto& [name, binding] : bindings_) binding->Erase();
+    for (Op& op : body) {
+      if (!op.Is(Opcode::kBindIndex)) continue;
+      bindings_.erase(NameBoundBy(op));
+      op.Erase();
+    }
     return absl::OkStatus();
   }
 
  private:
+  static const std::string& NameBoundBy(const Op& binding) {
+    return binding.attributes().GetIndex("variable").AsAtom()->name;
+  }
+
   std::vector<Op*> BindingsUsedBy(Op& root) const {
     if (bindings_.empty()) return {};
     std::vector<Op*> used;
@@ -179,7 +198,7 @@ class KernelWrapper {
     return used;
   }
 
-  // The top-level scalars that the ops use, each with the buffer to load it
+  // The host-level scalars that the ops use, each with the buffer to load it
   // from.
   static std::vector<std::pair<Value, Value>> Captures(
       absl::Span<Op* const> roots, Builder& b) {
@@ -188,7 +207,7 @@ class KernelWrapper {
     for (Op* root : roots) {
       root->Walk([&](Op& op) {
         for (const Value operand : op.operands()) {
-          if (operand.type().is_buffer || !IsTopLevel(operand) ||
+          if (operand.type().is_buffer || !IsOnHost(operand) ||
               std::exchange(seen[operand], true))
             continue;
           const bool is_constant =
@@ -296,8 +315,8 @@ absl::Status BufferizeLoops(Module& module, const Target& /*target*/) {
       } else if (op->Is(Opcode::kAlloc) &&
                  !op->attributes().GetBool("uninitialized")) {
         GRAFT_RETURN_IF_ERROR(ZeroExplicitly(*op));
-      } else if (op->Is(Opcode::kToBuffer) && op->parent() != nullptr) {
-        op->MoveBefore(TopLevelAncestor(*op));
+      } else if (op->Is(Opcode::kToBuffer) && !IsOnHost(*op)) {
+        op->MoveBefore(HostAncestor(*op));
       }
     }
     GRAFT_RETURN_IF_ERROR(AddBoundsChecks(*function));

@@ -10,7 +10,7 @@
 namespace graft {
 
 // Turns hand-written loops and accesses into kernels like those that fusion
-// makes: top-level loops with no results, checked accesses and scalar bodies,
+// makes: host-level loops with no results, checked accesses and scalar bodies,
 // which take only buffers from outside.
 absl::Status BufferizeLoops(Module& module, const Target& target);
 

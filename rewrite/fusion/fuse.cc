@@ -1,35 +1,33 @@
 #include "graft/rewrite/fusion/fuse.h"
 
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/dead_code.h"
+#include "graft/rewrite/fusion/buffer_views.h"
+#include "graft/rewrite/fusion/bufferize_control.h"
+#include "graft/rewrite/fusion/copy_elision.h"
 #include "graft/rewrite/fusion/fusion_plan.h"
 #include "graft/rewrite/fusion/kernel_lowering.h"
 
 namespace graft {
 namespace {
 
-Value BeforeReshapes(Value value) {
-  while (const Op* reshape = value.DefinedBy(Opcode::kReshape))
-    value = reshape->operand(0);
-  return value;
-}
-
-Value ViewAs(Value buffer, const Type& type, Builder& b) {
-  if (buffer.type() == type.AsBuffer()) return buffer;
-  return b.Make({Opcode::kView, {buffer}, {}, {type.AsBuffer()}});
-}
+using fusion::BeforeReshapes;
+using fusion::ViewAs;
 
 absl::Status CheckReady(const Op& op) {
-  const bool is_buffer_op = op.Has(kLoop | kTerminator | kAllocates) ||
-                            op.Is(Opcode::kToBuffer) ||
-                            op.Is(Opcode::kToTensor) || op.Is(Opcode::kView) ||
-                            op.Is(Opcode::kGlobal) || op.Has(kLibraryCall) ||
-                            op.Is(Opcode::kConstant);
+  const bool is_buffer_op =
+      op.Has(kLoop | kControl | kTerminator | kAllocates) ||
+      op.Is(Opcode::kSwap) || op.Is(Opcode::kToBuffer) ||
+      op.Is(Opcode::kToTensor) || op.Is(Opcode::kView) ||
+      op.Is(Opcode::kGlobal) || op.Has(kLibraryCall) ||
+      op.Is(Opcode::kConstant);
   const char* earlier_pass = nullptr;
   if (op.Has(kComposite)) {
     earlier_pass = "expand-composites";
@@ -74,34 +72,15 @@ void CopySharedOutputs(Op& terminator, Builder& b) {
   }
 }
 
-// The buffer that the copy's operand was read from, if nothing else needs it.
-Value DeadSourceOf(const Op& copy) {
-  const Op* contents = copy.operand(0).DefinedBy(Opcode::kToTensor);
-  if (contents == nullptr || !contents->result().HasOneUse()) return {};
-  const Value buffer = contents->operand(0);
-  if (buffer.op() == nullptr || !buffer.op()->Has(kAllocates)) return {};
-  // A use that writes must come before the to_tensor; any other may come later.
-  for (const Op* user : buffer.Users()) {
-    const std::vector<Value> written = WrittenBuffers(*user);
-    if (user != contents &&
-        std::find(written.begin(), written.end(), buffer) == written.end())
-      return {};
-  }
-  return buffer;
-}
-
 // Copies in the shape that the data has before any reshape, where indices are
-// simplest, and skips the copy of what is dead.
+// simplest.
 void SimplifyCopy(Op& copy, Builder& b) {
   b.SetInsertionPoint(*copy.block(), &copy);
-  Value replacement = DeadSourceOf(copy);
-  if (!replacement) {
-    Value source = BeforeReshapes(copy.operand(0));
-    if (!source.shape().is_ranked()) source = Flatten(source);
-    if (source == copy.operand(0)) return;
-    replacement =
-        ViewAs(b.Make({Opcode::kCopy, {source}}), copy.result().type(), b);
-  }
+  Value source = BeforeReshapes(copy.operand(0));
+  if (!source.shape().is_ranked()) source = Flatten(source);
+  if (source == copy.operand(0)) return;
+  const Value replacement =
+      ViewAs(b.Make({Opcode::kCopy, {source}}), copy.result().type(), b);
   if (!b.ok()) return;
   copy.result().ReplaceAllUsesWith(replacement);
   copy.Erase();
@@ -110,12 +89,12 @@ void SimplifyCopy(Op& copy, Builder& b) {
 // Puts the kernels in their places, and points other ops at the buffers.
 class Rewriter {
  public:
-  explicit Rewriter(Function& function)
-      : plan_(fusion::PlanFusion(function)), b_(function) {}
+  explicit Rewriter(Block& block)
+      : block_(block), plan_(fusion::PlanFusion(block)), b_(block.function()) {}
 
   absl::Status Run() {
     auto kernel = plan_.kernels.rbegin();
-    for (Op& op : b_.function().body()) {
+    for (Op& op : block_) {
       if (kernel != plan_.kernels.rend() && kernel->anchor == &op) {
         MoveTo(op);
         fusion::LowerKernel(
@@ -127,7 +106,8 @@ class Rewriter {
             BufferOf(op.Is(Opcode::kCopy) ? op.result() : op.operand(0));
         if (b_.ok()) op.result().ReplaceAllUsesWith(buffer);
       }
-      for (int i = 0; op.Has(kTerminator) && i < op.num_operands(); ++i) {
+      const bool gives_outputs = op.Has(kTerminator) && op.parent() == nullptr;
+      for (int i = 0; gives_outputs && i < op.num_operands(); ++i) {
         const Value output =
             b_.Make({Opcode::kToTensor, {BufferOf(op.operand(i))}});
         if (b_.ok()) op.SetOperand(i, output);
@@ -162,30 +142,75 @@ class Rewriter {
     return buffers_[value] = buffer;
   }
 
+  Block& block_;
   fusion::Plan plan_;
   Builder b_;
   absl::flat_hash_map<Value, Value> buffers_;
 };
 
-absl::Status Prepare(Function& function) {
-  Block& body = function.body();
-  RemoveDeadCode(body);
-  for (const Op& op : body) GRAFT_RETURN_IF_ERROR(CheckReady(op));
-  Builder b(*body.back());
-  CopySharedOutputs(*body.back(), b);
-  for (Op& op : body) {
+absl::Status Prepare(Block& block) {
+  RemoveDeadCode(block);
+  for (Op& op : block) {
+    GRAFT_RETURN_IF_ERROR(CheckReady(op));
+    if (op.Has(kControl)) GRAFT_RETURN_IF_ERROR(fusion::BufferizeControl(op));
+  }
+  Builder b(*block.back());
+  if (block.parent() == nullptr) CopySharedOutputs(*block.back(), b);
+  for (Op& op : block) {
     if (op.Is(Opcode::kCopy)) SimplifyCopy(op, b);
   }
-  RemoveDeadCode(body);
+  RemoveDeadCode(block);
   return b.status();
+}
+
+// Outer blocks go first, so that a region knows which buffers it may overwrite.
+absl::Status FuseBlock(Block& block, absl::flat_hash_set<Value> inherited) {
+  GRAFT_RETURN_IF_ERROR(Prepare(block));
+  fusion::CopyElision copies(block, std::move(inherited));
+  GRAFT_RETURN_IF_ERROR(copies.SetCopiesAside());
+  GRAFT_RETURN_IF_ERROR(Rewriter(block).Run());
+  RemoveDeadCode(block);
+  GRAFT_RETURN_IF_ERROR(copies.Elide());
+  std::vector<std::pair<Op*, absl::flat_hash_set<Value>>> inner;
+  for (Op& op : block) {
+    if (!op.Has(kControl)) continue;
+    inner.emplace_back().first = &op;
+    if (!IsHostLoop(op)) inner.back().second = copies.InheritedBy(op);
+  }
+  if (block.parent() != nullptr)
+    GRAFT_RETURN_IF_ERROR(fusion::SettleSwaps(block));
+  for (const auto& [op, dead] : inner) {
+    for (int i = 0; i < op->num_regions(); ++i)
+      GRAFT_RETURN_IF_ERROR(FuseBlock(op->region(i), dead));
+  }
+  return absl::OkStatus();
+}
+
+// The caller's memory can't change places with scratch memory.
+absl::Status CopySwappedOutputs(Block& body) {
+  absl::flat_hash_set<Value> swapped;
+  body.Walk([&](Op& op) {
+    if (op.Is(Opcode::kSwap))
+      swapped.insert(op.operands().begin(), op.operands().end());
+  });
+  for (const Value output : body.returned()) {
+    Op& contents = *output.op();
+    if (!swapped.contains(RootBuffer(contents.operand(0)))) continue;
+    Builder b(contents);
+    const Value copy =
+        fusion::CopyBuffer(contents.operand(0), "it is an output", b);
+    GRAFT_RETURN_IF_ERROR(b.status());
+    contents.SetOperand(0, copy);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status Fuse(Module& module, const Target& /*target*/) {
   for (const auto& function : module.functions()) {
-    GRAFT_RETURN_IF_ERROR(Prepare(*function));
-    GRAFT_RETURN_IF_ERROR(Rewriter(*function).Run());
+    GRAFT_RETURN_IF_ERROR(FuseBlock(function->body(), {}));
+    GRAFT_RETURN_IF_ERROR(CopySwappedOutputs(function->body()));
     RemoveDeadCode(function->body());
   }
   return absl::OkStatus();

@@ -48,8 +48,7 @@ bool IsFull(const Kernel& kernel) {
 
 class Planner {
  public:
-  explicit Planner(Function& function)
-      : body_(function.body()), graph_(function, plan_) {}
+  explicit Planner(Block& body) : body_(body), graph_(body.function(), plan_) {}
 
   Plan Run() && {
     absl::flat_hash_set<Value> stored;
@@ -281,7 +280,7 @@ bool IsFusible(const Op& op) {
          op.Is(Opcode::kIota) || op.Is(Opcode::kIndexValue);
 }
 
-Plan PlanFusion(Function& function) { return Planner(function).Run(); }
+Plan PlanFusion(Block& body) { return Planner(body).Run(); }
 
 }  // namespace fusion
 

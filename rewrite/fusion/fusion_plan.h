@@ -86,9 +86,9 @@ struct Plan {
 // True for the pure tensor ops that kernels compute.
 bool IsFusible(const Op& op);
 
-// Plans the top level of the function. Each to_buffer and return operand, and
+// Plans one host-level block. Each to_buffer and return operand, and
 // each copy, ends up in a buffer or as a reshape of one.
-Plan PlanFusion(Function& function);
+Plan PlanFusion(Block& body);
 
 }  // namespace fusion
 

@@ -10,6 +10,7 @@ absl::Span<const Rule> SimplificationRules() {
   static const std::vector<Rule>* const rules = [] {
     auto* all = new std::vector<Rule>(ArithmeticRules());
     for (Rule& rule : MovementRules()) all->push_back(std::move(rule));
+    for (Rule& rule : ControlFlowRules()) all->push_back(std::move(rule));
     return all;
   }();
   return *rules;

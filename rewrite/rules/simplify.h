@@ -17,6 +17,8 @@ namespace graft {
 // On elementwise ops, and on the ops that move data.
 std::vector<Rule> ArithmeticRules();
 std::vector<Rule> MovementRules();
+// On while, repeat and case.
+std::vector<Rule> ControlFlowRules();
 // All of the above.
 absl::Span<const Rule> SimplificationRules();
 

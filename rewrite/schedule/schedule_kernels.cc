@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graft/ir/builder.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/engine/dead_code.h"
 #include "graft/rewrite/schedule/cutting.h"
@@ -132,7 +133,7 @@ void MergeScalarKernels(Block& body) {
   Op* open = nullptr;
   int open_ops = 0;
   for (Op& op : body) {
-    if (!op.Has(kLoop) && !op.Has(kHasEffects)) continue;
+    if (!op.Has(kLoop | kControl | kHasEffects)) continue;
     const std::optional<int> ops = op.Has(kLoop) ? ScalarOps(op) : std::nullopt;
     if (ops && open != nullptr && open_ops + *ops <= kMaxMergedOps) {
       // It moves down, past what the new ops may use.
@@ -149,8 +150,8 @@ void MergeScalarKernels(Block& body) {
   }
 }
 
-absl::Status ScheduleFunction(Function& function, const Target& target) {
-  for (Op& op : function.body()) {
+absl::Status ScheduleBlock(Block& block, const Target& target) {
+  for (Op& op : block) {
     if (!op.Has(kLoop)) continue;
     const auto is_tensor = [](Value value) { return !value.type().is_buffer; };
     if (std::any_of(op.operands().begin(), op.operands().end(), is_tensor)) {
@@ -161,23 +162,25 @@ absl::Status ScheduleFunction(Function& function, const Target& target) {
     if (Normalize(op, {}, b) == nullptr) return b.status();
     op.Erase();
   }
-  MergeScalarKernels(function.body());
-  for (Op& op : function.body()) {
+  MergeScalarKernels(block);
+  for (Op& op : block) {
     if (!op.Has(kLoop)) continue;
     Builder b(op);
     Scheduler(target, b).Emit(op, /*is_part=*/false);
     if (!b.ok()) return Internal(b.status().message());
     op.Erase();
   }
-  RemoveDeadCode(function.body());
   return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status ScheduleKernels(Module& module, const Target& target) {
-  for (const auto& function : module.functions())
-    GRAFT_RETURN_IF_ERROR(ScheduleFunction(*function, target));
+  for (const auto& function : module.functions()) {
+    for (Block* block : HostBlocks(function->body()))
+      GRAFT_RETURN_IF_ERROR(ScheduleBlock(*block, target));
+    RemoveDeadCode(function->body());
+  }
   return absl::OkStatus();
 }
 
