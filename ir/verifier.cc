@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/loop.h"
@@ -28,6 +29,18 @@ bool IsInputAround(const Op& op, Value root) {
     if (!loop->Has(kLoop)) continue;
     for (const Value input : LoopView(*loop).inputs()) {
       if (RootBuffer(input) == root) return true;
+    }
+  }
+  return false;
+}
+
+// True if a host loop that `root` outlives holds both ops.
+bool ShareLoop(const Op& a, const Op& b, Value root) {
+  for (const Op* loop = &a; loop->block() != root.block();) {
+    loop = loop->parent();
+    for (const Op* outer = &b; IsHostLoop(*loop) && outer != nullptr;
+         outer = outer->parent()) {
+      if (outer == loop) return true;
     }
   }
   return false;
@@ -217,11 +230,17 @@ class FunctionVerifier {
             "it writes to a buffer that is also an input of the loop");
       if (frozen_.contains(RootBuffer(buffer)))
         return Invalid("it writes to a buffer after its to_tensor");
+      last_writers_[RootBuffer(buffer)] = &op;
     }
     if (op.Is(Opcode::kToTensor)) {
       const Value root = RootBuffer(op.operand(0));
       if (root.DefinedBy(Opcode::kGlobal) != nullptr)
         return Invalid("a global can only be read with load");
+      if (last_writers_.contains(root) &&
+          ShareLoop(op, *last_writers_[root], root))
+        return Invalid(
+            "the loop's next trip writes to this buffer again; make the buffer "
+            "inside the loop");
       frozen_.insert(root);
     }
     return absl::OkStatus();
@@ -230,6 +249,7 @@ class FunctionVerifier {
   const Function& function_;
   absl::flat_hash_set<Value> visible_;
   absl::flat_hash_set<Value> frozen_;
+  absl::flat_hash_map<Value, const Op*> last_writers_;
   absl::flat_hash_map<std::string, Index> names_;
   absl::flat_hash_set<std::string> unranked_;
 };
