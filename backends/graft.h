@@ -12,6 +12,7 @@
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/stablehlo.h"
 #include "graft/ir/formats/text.h"
+#include "graft/ir/indexing_ops.h"
 #include "graft/ir/linear_algebra.h"
 #include "graft/ir/reindex.h"
 #include "graft/ir/status.h"

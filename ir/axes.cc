@@ -24,6 +24,31 @@ SliceNumbers::SliceNumbers(const Names& names, const Attributes& attributes)
       indexed(attributes.GetInts(names.indexed)),
       index_vector_dim(attributes.GetInt("index_vector_dim")) {}
 
+std::vector<int64_t> SliceNumbers::SliceBatching(int slices_rank) const {
+  const std::vector<int64_t> batch = AxesBut(slices_rank, window);
+  std::vector<int64_t> axes = indices_batching;
+  for (int64_t& axis : axes)
+    axis = batch[axis > index_vector_dim ? axis - 1 : axis];
+  return axes;
+}
+
+std::vector<Index> SliceNumbers::OperandAt(
+    absl::Span<const Index> at, absl::Span<const Index> starts) const {
+  std::vector<Index> position(window.size() + collapsed.size() +
+                              operand_batching.size());
+  const std::vector<int64_t> targets =
+      OperandWindow(static_cast<int>(position.size()));
+  const std::vector<int64_t> batching =
+      SliceBatching(static_cast<int>(at.size()));
+  for (size_t i = 0; i < window.size(); ++i)
+    position[targets[i]] = at[window[i]];
+  for (size_t i = 0; i < batching.size(); ++i)
+    position[operand_batching[i]] = at[batching[i]];
+  for (size_t i = 0; i < indexed.size(); ++i)
+    position[indexed[i]] = position[indexed[i]] + starts[i];
+  return position;
+}
+
 Index WindowAxis::Count(const Index& length) const {
   const Index padded =
       low + length + Max(length - 1, 0) * (base_dilation - 1) + high;

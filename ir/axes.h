@@ -39,6 +39,12 @@ struct SliceNumbers {
   std::vector<int64_t> OperandWindow(int operand_rank) const {
     return AxesBut(operand_rank, collapsed, operand_batching);
   }
+  // The slices' axis for each of `operand_batching`.
+  std::vector<int64_t> SliceBatching(int slices_rank) const;
+  // The operand's coordinates for an element of the slices, given the index
+  // vector of its slice.
+  std::vector<Index> OperandAt(absl::Span<const Index> at,
+                               absl::Span<const Index> starts) const;
 
   std::vector<int64_t> window;            // Axes of the slices.
   std::vector<int64_t> collapsed;         // Axes of the operand.

@@ -201,8 +201,10 @@ void SortStably(Ints& items, absl::FunctionRef<bool(int64_t, int64_t)> less) {
   size_t l = 0;
   size_t r = 0;
   for (int64_t& item : items) {
+    // Asking both ways keeps ties in order under <= too.
     const bool from_right =
-        l == left.size() || (r < right.size() && less(right[r], left[l]));
+        l == left.size() || (r < right.size() && less(right[r], left[l]) &&
+                             !less(left[l], right[r]));
     item = from_right ? right[r++] : left[l++];
   }
 }

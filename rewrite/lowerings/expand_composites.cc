@@ -10,6 +10,7 @@
 #include "graft/rewrite/lowerings/expand_convolution.h"
 #include "graft/rewrite/lowerings/expand_elements.h"
 #include "graft/rewrite/lowerings/expand_fft.h"
+#include "graft/rewrite/lowerings/expand_indexing.h"
 #include "graft/rewrite/lowerings/expand_rng.h"
 #include "graft/rewrite/rules/algebra.h"
 
@@ -25,14 +26,6 @@ bool IsLegal(const Op& op) {
   }
   return !op.Has(kComposite) && !IsComplexFunction(op) &&
          !op.attributes().Has("compare_type");
-}
-
-// A signed integer that orders as IEEE 754's totalOrder orders the float: its
-// bits, with all but the sign flipped if it is negative.
-Value TotalOrderKey(Value x) {
-  const int bytes = ByteWidth(x.element());
-  const Value bits = BitcastConvert(x, *TypeOfWidth(kSigned, bytes));
-  return bits ^ ShiftRightLogical(ShiftRightArithmetic(bits, 8 * bytes - 1), 1);
 }
 
 Replacement DropCompareType(const Match& m, Builder& b) {
@@ -80,7 +73,14 @@ Replacement ConcatenateInGroups(const Match& m, Builder& /*b*/) {
 
 }  // namespace
 
-absl::Status ExpandComposites(Module& module, const Target& /*target*/) {
+// Its bits, with all but the sign flipped if it is negative.
+Value TotalOrderKey(Value x) {
+  const int bytes = ByteWidth(x.element());
+  const Value bits = BitcastConvert(x, *TypeOfWidth(kSigned, bytes));
+  return bits ^ ShiftRightLogical(ShiftRightArithmetic(bits, 8 * bytes - 1), 1);
+}
+
+absl::Status ExpandComposites(Module& module, const Target& target) {
   const Pattern x = Pattern::Any("x");
   const Pattern low = Pattern::Any("low");
   const Pattern high = Pattern::Any("high");
@@ -102,6 +102,22 @@ absl::Status ExpandComposites(Module& module, const Target& /*target*/) {
       Rule("concatenate-tree", Opcode::kConcatenate, ConcatenateInGroups),
       Rule("rng", Opcode::kRng, ExpandRng),
       Rule("rng-bits", Opcode::kRngBitGenerator, ExpandRngBitGenerator),
+      Rule("dynamic-slice", Opcode::kDynamicSlice, ExpandDynamicSlice),
+      Rule("gather", Opcode::kGather, ExpandGather),
+      Rule("update-slice", Opcode::kDynamicUpdateSlice,
+           ExpandDynamicUpdateSlice),
+      Rule("scatter", Opcode::kScatter,
+           [&](const Match& m, Builder& b) {
+             return ExpandScatter(m, b, target);
+           }),
+      Rule("cumulative", Opcode::kReduceWindow, ExpandCumulative),
+      Rule("reduce-window", Opcode::kReduceWindow, ExpandReduceWindow),
+      Rule("select-and-scatter", Opcode::kSelectAndScatter,
+           ExpandSelectAndScatter),
+      Rule(
+          "sort", Opcode::kSort,
+          [&](const Match& m, Builder& b) { return ExpandSort(m, b, target); }),
+      Rule("top-k", Opcode::kTopK, ExpandTopK),
   };
   for (Rule& rule : ElementRules()) rules.push_back(std::move(rule));
   return ApplyRules(module, rules, RewriteOptions::Lowering(IsLegal));

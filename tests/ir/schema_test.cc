@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 #include "graft/ir/formats/json/document.h"
+#include "graft/ir/formats/json/indexing_shorthands.h"
 #include "graft/ir/formats/json/vocabulary.h"
 #include "tests/support/testing.h"
 
@@ -114,12 +115,23 @@ std::string OpsSchema() {
   std::map<std::string, Names> forms = {{ReductionSchema(false), all}};
   forms[NodeSchema({.operands = {2, 2}}, {})].push_back(kMatMulShorthand);
   all.push_back(kMatMulShorthand);
+  const auto form_of = [](const IndexingShorthand& shorthand) {
+    return NodeSchema({.operands = {shorthand.arguments, shorthand.arguments}},
+                      shorthand.attributes);
+  };
+  for (const IndexingShorthand& shorthand : IndexingShorthands()) {
+    if (FindOp(shorthand.name) != nullptr) continue;
+    forms[form_of(shorthand)].push_back(shorthand.name);
+    all.push_back(shorthand.name);
+  }
   for (const OpInfo& info : AllOps()) {
     if (info.Has(kTerminator)) continue;
     std::string form = NodeSchema(info, NodeAttributes(info));
-    if (info.opcode == Opcode::kReduce) {
-      form = absl::Substitute("{\"anyOf\": [$0,\n          $1]}", form,
-                              ReductionSchema(true));
+    const IndexingShorthand* shorthand = FindIndexingShorthand(info.name);
+    if (info.opcode == Opcode::kReduce || shorthand != nullptr) {
+      form = absl::Substitute(
+          "{\"anyOf\": [$0,\n          $1]}", form,
+          shorthand ? form_of(*shorthand) : ReductionSchema(true));
     }
     forms[form].push_back(info.name);
     all.push_back(info.name);

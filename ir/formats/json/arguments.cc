@@ -67,11 +67,26 @@ class ArgumentReader {
            position - first < op_.attributes.GetInt("outputs");
   }
 
+  bool HoldsIndices(size_t i) const {
+    switch (op_.opcode) {
+      case Opcode::kDynamicSlice:
+      case Opcode::kGather:
+        return i >= 1;
+      case Opcode::kDynamicUpdateSlice:
+        return i >= 2;
+      case Opcode::kScatter:
+        return i == args_.size() / 2;
+      default:
+        return false;
+    }
+  }
+
   // That of the named arguments, or else the result's, or else their own.
   ElementType CommonElement() const {
     const size_t first = op_.opcode == Opcode::kSelect ? 1 : 0;
     for (size_t i = first; i < values_.size(); ++i) {
-      if (values_[i] && op_.opcode != Opcode::kRng) return values_[i].element();
+      if (values_[i] && op_.opcode != Opcode::kRng && !HoldsIndices(i))
+        return values_[i].element();
     }
     const OpInfo& info = InfoOf(op_.opcode);
     const bool changes_type = op_.opcode == Opcode::kCompare ||
@@ -94,7 +109,10 @@ class ArgumentReader {
     if (op_.opcode == Opcode::kSelect && i == 0) {
       return Type::Scalar(ElementType::kBool);
     }
-    if (op_.opcode == Opcode::kReduce && count > 1 && i >= count / 2) {
+    if (HoldsIndices(i)) return Type::Scalar(ElementType::kI64);
+    if ((op_.opcode == Opcode::kReduce ||
+         op_.opcode == Opcode::kReduceWindow) &&
+        count > 1 && i >= count / 2) {
       return Type::Scalar(values_[i - count / 2].element());
     }
     if (op_.opcode == Opcode::kCall) {

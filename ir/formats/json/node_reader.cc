@@ -52,6 +52,10 @@ class NodeReader {
       return ReadReduction(name->text);
     }
     if (name->text == kMatMulShorthand) return ReadMatMul();
+    if (const IndexingShorthand* shorthand = FindIndexingShorthand(name->text);
+        shorthand && !(node_.Find("regions") && FindOp(name->text))) {
+      return ReadIndexing(*shorthand);
+    }
     GRAFT_ASSIGN_OR_RETURN(const OpInfo* info,
                            ReadOpName(location_, *name, AllShorthands()));
     if (info->Has(kTerminator)) {
@@ -119,6 +123,18 @@ class NodeReader {
     GRAFT_RETURN_IF_ERROR(ReadAttributes(scope_, attrs_, {}).status());
     GRAFT_RETURN_IF_ERROR(ReadOperands());
     return CreateMatMul(scope_, op_);
+  }
+
+  Results ReadIndexing(const IndexingShorthand& shorthand) {
+    if (const Tree* regions = node_.Find("regions")) {
+      return Fault(location_, *regions, shorthand.name, " takes no regions");
+    }
+    op_.opcode = shorthand.opcode;
+    GRAFT_RETURN_IF_ERROR(ReadTypes(/*open=*/true));
+    GRAFT_ASSIGN_OR_RETURN(
+        op_.attributes, ReadAttributes(scope_, attrs_, shorthand.attributes));
+    GRAFT_RETURN_IF_ERROR(ReadOperands());
+    return CreateIndexing(scope_, shorthand, op_);
   }
 
   // A scalar constant and a broadcast, so that the sizes may be symbols.

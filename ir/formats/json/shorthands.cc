@@ -105,6 +105,21 @@ std::vector<Type> CombinerTypes(const OpSpec& op, size_t first) {
   return types;
 }
 
+// Of a scatter, a select_and_scatter or a sort, which work on pairs of
+// elements.
+std::vector<Type> ElementPairTypes(const OpSpec& op) {
+  const bool is_sort = op.opcode == Opcode::kSort;
+  const size_t count = op.operands.size() / (is_sort ? 1 : 2);
+  std::vector<Type> types(2 * count);
+  for (size_t i = 0; i < types.size(); ++i) {
+    const size_t operand = is_sort ? i / 2 : i % count;
+    const bool is_of_source =
+        op.opcode == Opcode::kSelectAndScatter && !op.regions.empty();
+    types[i] = Type::Scalar(op.operands[is_of_source ? 1 : operand].element());
+  }
+  return types;
+}
+
 }  // namespace
 
 Results CreateWithBroadcasts(Scope& scope, OpSpec op) {
@@ -175,6 +190,17 @@ Results CreateMatMul(Scope& scope, const OpSpec& op) {
   return Checked(scope, op.types, {MatMul(op.operands[0], op.operands[1])});
 }
 
+Results CreateIndexing(Scope& scope, const IndexingShorthand& shorthand,
+                       const OpSpec& op) {
+  if (std::ssize(op.operands) != shorthand.arguments) {
+    return scope.location().Annotate(
+        Invalid(shorthand.name,
+                FindOp(shorthand.name) ? " with no regions" : "", " takes ",
+                shorthand.arguments, " argument(s), not ", op.operands.size()));
+  }
+  return Checked(scope, op.types, {shorthand.build(op)});
+}
+
 void AddNamedCombiner(Builder& builder, OpSpec& loop) {
   const OpInfo* combiner = FindOp(loop.attributes.GetString("combiner"));
   if (combiner == nullptr) return;
@@ -193,7 +219,11 @@ void AddNamedCombiner(Builder& builder, OpSpec& loop) {
 }
 
 std::vector<Type> NextRegionTypes(const OpSpec& op, bool has_combiner) {
-  if (op.opcode == Opcode::kReduce) {
+  if (op.opcode == Opcode::kScatter || op.opcode == Opcode::kSelectAndScatter ||
+      op.opcode == Opcode::kSort) {
+    return ElementPairTypes(op);
+  }
+  if (op.opcode == Opcode::kReduce || op.opcode == Opcode::kReduceWindow) {
     return CombinerTypes(op, op.operands.size() / 2);
   }
   if (op.opcode == Opcode::kWhile || op.opcode == Opcode::kRepeat) {

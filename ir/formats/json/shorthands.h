@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "graft/ir/formats/common/scope.h"
+#include "graft/ir/formats/json/indexing_shorthands.h"
 
 namespace graft::formats {
 
@@ -24,6 +25,9 @@ absl::StatusOr<std::vector<Value>> CreateReduction(Scope& scope,
                                                    const OpSpec& op);
 
 absl::StatusOr<std::vector<Value>> CreateMatMul(Scope& scope, const OpSpec& op);
+
+absl::StatusOr<std::vector<Value>> CreateIndexing(
+    Scope& scope, const IndexingShorthand& shorthand, const OpSpec& op);
 
 // Turns a loop's "combiner" attribute, if it has one, into its next region.
 void AddNamedCombiner(Builder& builder, OpSpec& loop);

@@ -1,11 +1,16 @@
 #include "graft/ir/formats/json/vocabulary.h"
 
+#include "graft/ir/formats/json/indexing_shorthands.h"
+
 namespace graft::formats {
 
 std::vector<absl::string_view> AllShorthands() {
   std::vector<absl::string_view> names(kReductionShorthands.begin(),
                                        kReductionShorthands.end());
   names.push_back(kMatMulShorthand);
+  for (const IndexingShorthand& shorthand : IndexingShorthands()) {
+    if (FindOp(shorthand.name) == nullptr) names.push_back(shorthand.name);
+  }
   return names;
 }
 

@@ -1,0 +1,36 @@
+// The expansions of gather, scatter, dynamic slices, windows and sorting, into
+// reindex, reduce and loop ops. Each adds the op's replacement with the
+// builder.
+
+#ifndef GRAFT_REWRITE_LOWERINGS_EXPAND_INDEXING_H_
+#define GRAFT_REWRITE_LOWERINGS_EXPAND_INDEXING_H_
+
+#include <vector>
+
+#include "graft/ir/axes.h"
+#include "graft/rewrite/engine/rule.h"
+#include "graft/rewrite/target.h"
+
+namespace graft {
+
+Replacement ExpandDynamicSlice(const Match& m, Builder& b);
+Replacement ExpandGather(const Match& m, Builder& b);
+
+Replacement ExpandDynamicUpdateSlice(const Match& m, Builder& b);
+Replacement ExpandScatter(const Match& m, Builder& b, const Target& target);
+
+// For a reduce_window whose windows are all the prefixes, or all the suffixes,
+// of one axis. Declines any other.
+Replacement ExpandCumulative(const Match& m, Builder& b);
+Replacement ExpandReduceWindow(const Match& m, Builder& b);
+Replacement ExpandSelectAndScatter(const Match& m, Builder& b);
+
+Replacement ExpandSort(const Match& m, Builder& b, const Target& target);
+Replacement ExpandTopK(const Match& m, Builder& b);
+
+// One tensor for each place in the index vectors, without their axis.
+std::vector<Value> IndexComponents(Value indices, const SliceNumbers& numbers);
+
+}  // namespace graft
+
+#endif  // GRAFT_REWRITE_LOWERINGS_EXPAND_INDEXING_H_

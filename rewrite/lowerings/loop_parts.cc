@@ -1,0 +1,105 @@
+#include "graft/rewrite/lowerings/loop_parts.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "graft/ir/cloner.h"
+#include "graft/ir/tensor_ops.h"
+
+namespace graft {
+namespace {
+
+Attributes Access(Value buffer, const std::vector<Index>& at,
+                  std::vector<Index> where) {
+  std::erase_if(where, ProveNonNegative);
+  for (const Index& bound : BoundsOf(at, buffer.dims())) {
+    if (std::find(where.begin(), where.end(), bound) == where.end()) {
+      where.push_back(bound);
+    }
+  }
+  return {{"at", at}, {"where", std::move(where)}};
+}
+
+}  // namespace
+
+Value UninitializedTensor(Builder& b, const Type& type) {
+  return b.Make(
+      {Opcode::kToTensor, {b.Alloc(type, {{"uninitialized", true}})}});
+}
+
+std::vector<LoopDim> DimsOver(Builder& b, Iterator iterator,
+                              absl::string_view stem,
+                              absl::Span<const Index> sizes) {
+  std::vector<LoopDim> dims;
+  for (const Index& size : sizes)
+    dims.push_back(b.Dim(iterator, stem, 0, size));
+  return dims;
+}
+
+std::vector<Index> VariablesOf(absl::Span<const LoopDim> dims) {
+  std::vector<Index> variables;
+  for (const LoopDim& dim : dims) variables.push_back(dim.variable);
+  return variables;
+}
+
+std::vector<Index> BoundsOf(absl::Span<const Index> at,
+                            absl::Span<const Index> dims) {
+  std::vector<Index> bounds;
+  for (size_t d = 0; d < dims.size(); ++d) {
+    bounds.insert(bounds.end(), {at[d], dims[d] - 1 - at[d]});
+  }
+  std::erase_if(bounds, ProveNonNegative);
+  return bounds;
+}
+
+Value LoadInside(Builder& b, Value buffer, const std::vector<Index>& at,
+                 std::vector<Index> where) {
+  return b.Make(
+      {Opcode::kLoad, {buffer}, Access(buffer, at, std::move(where))});
+}
+
+void StoreInside(Builder& b, Value value, Value buffer,
+                 const std::vector<Index>& at, std::vector<Index> where) {
+  b.Create(
+      {Opcode::kStore, {value, buffer}, Access(buffer, at, std::move(where))});
+}
+
+Value Saturated(Value integers) {
+  if (integers.element() != ElementType::kU64) return integers;
+  return Convert(Minimum(integers, std::numeric_limits<int64_t>::max()),
+                 ElementType::kI64);
+}
+
+Index ToClampedIndex(Builder& b, Value scalar, const Index& least,
+                     const Index& most) {
+  return Max(least, Min(b.ToIndex(Saturated(scalar)), most));
+}
+
+ElementType CountingType(const Index& largest) {
+  return ProveAtMost(largest, std::numeric_limits<int32_t>::max())
+             ? ElementType::kI32
+             : ElementType::kI64;
+}
+
+std::vector<Value> Combine(Builder& b, const Block& combiner,
+                           absl::Span<const Value> left,
+                           absl::Span<const Value> right) {
+  std::vector<Value> arguments(left.begin(), left.end());
+  arguments.insert(arguments.end(), right.begin(), right.end());
+  Cloner cloner(b);
+  // A broadcast or reshape from a scalar to a scalar would not fit a tensor.
+  cloner.set_hook([&](Op& op) {
+    const bool is_identity = op.Has(kMovesData) && op.num_operands() == 1 &&
+                             op.result().rank() + op.operand(0).rank() == 0;
+    if (is_identity) cloner.Map(op.result(), cloner(op.operand(0)));
+    return is_identity;
+  });
+  const Location location = b.location();
+  std::vector<Value> results = cloner.Inline(combiner, arguments);
+  b.set_location(location);
+  for (Value& result : results) result = BroadcastTo(result, left[0].shape());
+  return results;
+}
+
+}  // namespace graft

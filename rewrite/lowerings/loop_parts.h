@@ -1,0 +1,48 @@
+// What the expansions that generate loops share.
+
+#ifndef GRAFT_REWRITE_LOWERINGS_LOOP_PARTS_H_
+#define GRAFT_REWRITE_LOWERINGS_LOOP_PARTS_H_
+
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "graft/ir/builder.h"
+
+namespace graft {
+
+// For an output that the loop fills completely.
+Value UninitializedTensor(Builder& b, const Type& type);
+
+// A dimension from 0 to each size.
+std::vector<LoopDim> DimsOver(Builder& b, Iterator iterator,
+                              absl::string_view stem,
+                              absl::Span<const Index> sizes);
+std::vector<Index> VariablesOf(absl::Span<const LoopDim> dims);
+
+// What must be at least 0 for `at` to be within `dims`, if it can't be proved.
+std::vector<Index> BoundsOf(absl::Span<const Index> at,
+                            absl::Span<const Index> dims);
+// These do nothing, and a load gives zero, if `at` is out of bounds or one of
+// `where` is negative. So they never need a check.
+Value LoadInside(Builder& b, Value buffer, const std::vector<Index>& at,
+                 std::vector<Index> where = {});
+void StoreInside(Builder& b, Value value, Value buffer,
+                 const std::vector<Index>& at, std::vector<Index> where = {});
+
+// Integers of any type, as a type that holds no number past the largest i64.
+Value Saturated(Value integers);
+// An integer scalar as an index from `least` to `most`.
+Index ToClampedIndex(Builder& b, Value scalar, const Index& least,
+                     const Index& most);
+// i32 if that is sure to hold `largest`, and otherwise i64.
+ElementType CountingType(const Index& largest);
+
+// Applies a combiner to scalars, or to the elements of tensors of one shape.
+std::vector<Value> Combine(Builder& b, const Block& combiner,
+                           absl::Span<const Value> left,
+                           absl::Span<const Value> right);
+
+}  // namespace graft
+
+#endif  // GRAFT_REWRITE_LOWERINGS_LOOP_PARTS_H_
