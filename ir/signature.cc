@@ -3,7 +3,9 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "graft/ir/status.h"
+#include "graft/ir/type_parser.h"
 
 namespace graft {
 namespace {
@@ -65,6 +67,26 @@ absl::Status CheckShape(const Shape& shape, const TensorView& given,
                  DimsToString(given.dims));
 }
 
+// Puts its value in place of each "{expression}".
+std::string FillIn(absl::string_view message, const Bindings& symbols) {
+  std::string text;
+  for (size_t open = 0; (open = message.find('{')) != message.npos;) {
+    absl::StrAppend(&text, message.substr(0, open));
+    message.remove_prefix(open + 1);
+    absl::string_view rest = message;
+    const absl::StatusOr<Index> index = ConsumeIndex(
+        rest, [](absl::string_view name) { return Index::Symbol(name); });
+    const auto value = index.ok() ? index->Evaluate(symbols) : std::nullopt;
+    if (value && absl::ConsumePrefix(&rest, "}")) {
+      absl::StrAppend(&text, *value);
+      message = rest;
+    } else {
+      text += '{';
+    }
+  }
+  return absl::StrCat(text, absl::StripSuffix(message, "."));
+}
+
 absl::Status Check(const Requirement& requirement, const Sizes& sizes) {
   if (requirement.kind == Requirement::kSameShape) {
     GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> first,
@@ -79,7 +101,8 @@ absl::Status Check(const Requirement& requirement, const Sizes& sizes) {
   const std::optional<int64_t> b = requirement.b.Evaluate(sizes.symbols);
   if (a && b && (requirement.kind == Requirement::kEqual ? *a == *b : *a <= *b))
     return absl::OkStatus();
-  return Invalid(requirement.message, ": it needs ", requirement.ToString(),
+  return Invalid(FillIn(requirement.message, sizes.symbols), ": it needs ",
+                 requirement.ToString(),
                  Where({requirement.a, requirement.b}, sizes.symbols));
 }
 

@@ -126,6 +126,12 @@ class SizeChooser {
     }
   }
 
+  std::optional<int64_t> SizeHeldBy(const Port& port) const {
+    const bool is_size = port.type.is_scalar() && IsInteger(port.type.element);
+    if (!is_size || !symbols_.contains(port.name)) return std::nullopt;
+    return Index::Symbol(port.name).Evaluate(sizes_.symbols);
+  }
+
   absl::StatusOr<std::vector<int64_t>> DimsOf(const Port& port) const {
     if (auto dims = Find(port.type.shape)) return *std::move(dims);
     std::string example = port.name + "=2x3";
@@ -214,6 +220,10 @@ absl::StatusOr<std::vector<Tensor>> FillAtRandom(
     const RandomBits bits(seeds.Next());
     if (given[i]) {
       inputs[i] = *given[i];
+      continue;
+    }
+    if (const std::optional<int64_t> size = sizes.SizeHeldBy(ports[i])) {
+      inputs[i] = Tensor::IntegerScalar(ports[i].type.element, *size);
       continue;
     }
     GRAFT_ASSIGN_OR_RETURN(const auto shape, sizes.DimsOf(ports[i]));

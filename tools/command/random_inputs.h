@@ -26,7 +26,8 @@ absl::StatusOr<DimArgument> ParseDimArgument(absl::string_view text);
 
 // Returns `given` with its gaps filled. Floats lie in [0, 1) and integers in
 // [0, 128). Sizes come from `dims` and the given inputs, then from sizes that
-// must equal those, and last from the inputs' defaults.
+// must equal those, and last from the inputs' defaults. An integer scalar that
+// is named as a symbol gets that size.
 absl::StatusOr<std::vector<Tensor>> FillAtRandom(
     const Signature& signature, absl::Span<const std::optional<Tensor>> given,
     absl::Span<const DimArgument> dims, uint64_t seed);

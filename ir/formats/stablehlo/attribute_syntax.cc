@@ -86,6 +86,15 @@ AttributeNode ScanDense(Scanner& in) {
   return dense;
 }
 
+AttributeNode ScanResource(Scanner& in) {
+  in.Expect("<");
+  AttributeNode resource{AttributeNode::kResource, in.WordOrQuoted()};
+  in.Expect(">");
+  in.Expect(":");
+  resource.types = {ScanType(in)};
+  return resource;
+}
+
 AttributeNode ScanArray(Scanner& in) {
   in.Expect("<");
   in.Word();
@@ -103,15 +112,14 @@ AttributeNode ScanFunctionType(Scanner& in) {
 
 AttributeNode ScanWordAttribute(Scanner& in) {
   if (in.TryWord("dense")) return ScanDense(in);
+  if (in.TryWord("dense_resource")) return ScanResource(in);
   if (in.TryWord("array")) return ScanArray(in);
   if (!ScanLocation(in).empty()) return {};
   in.Try("!");
   const absl::string_view word = in.Word();
   if (!in.At("<")) return {AttributeNode::kText, std::string(word)};
   in.Bracketed();
-  AttributeNode opaque;
-  if (word == "dense_resource" && in.Try(":")) opaque.types = {ScanType(in)};
-  return opaque;
+  return {};
 }
 
 AttributeNode ScanAnyAttribute(Scanner& in) {

@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "graft/ir/formats/stablehlo/dense.h"
+#include "graft/ir/formats/stablehlo/dynamic_ops.h"
 #include "graft/ir/formats/stablehlo/element_conversions.h"
 #include "graft/ir/formats/stablehlo/linear_algebra.h"
 #include "graft/ir/formats/stablehlo/types.h"
@@ -133,11 +134,6 @@ const OpInfo* FindRow(absl::string_view name) {
   return std::find(kNotInStableHlo, end, info->opcode) == end ? info : nullptr;
 }
 
-absl::Status CheckOperandCount(const SourceOp& op, size_t count) {
-  if (op.operands.size() == count) return absl::OkStatus();
-  return Invalid("expected ", count, " operands, not ", op.operands.size());
-}
-
 // An elementwise op has its operand's shape, which knows what each `?` is.
 absl::StatusOr<Type> ResultType(const SourceOp& op, const OpInfo& info) {
   if (op.node.result_types.size() != 1) return Invalid("expected one result");
@@ -148,12 +144,6 @@ absl::StatusOr<Type> ResultType(const SourceOp& op, const OpInfo& info) {
   }
   GRAFT_ASSIGN_OR_RETURN(type, ReadStaticType(text));
   return Type{type.element, Shape::Static(type.dims)};
-}
-
-Results Create(OpSpec spec, Builder& b) {
-  const Op* op = b.Create(std::move(spec));
-  if (op == nullptr) return b.status();
-  return op->results();
 }
 
 Results ConvertAs(const OpInfo& info, SourceOp& op, Builder& b) {
@@ -188,25 +178,20 @@ Results ConvertComposite(SourceOp& op, Builder& b) {
 
 Results ConvertConstant(SourceOp& op, Builder& b) {
   const AttributeNode* value = op.node.attributes.Find("value");
-  if (value == nullptr || value->kind != AttributeNode::kDense) {
-    return Invalid(
-        "the constant's elements are not in the text; print the module without "
-        "eliding large constants");
+  if (value == nullptr || (value->kind != AttributeNode::kDense &&
+                           value->kind != AttributeNode::kResource)) {
+    return Invalid("the value must be a dense<...> or a dense_resource<...>");
   }
   GRAFT_ASSIGN_OR_RETURN(const TensorType type,
                          ReadStaticType(value->types[0]));
-  GRAFT_ASSIGN_OR_RETURN(const Tensor tensor, ReadDense(value->elements, type));
+  GRAFT_ASSIGN_OR_RETURN(const Tensor tensor,
+                         value->kind == AttributeNode::kDense
+                             ? ReadDense(value->elements, type)
+                             : ReadResource(value->elements, type));
   const Value constant = b.Constant(tensor);
   if (tensor.dims() == type.dims) return std::vector{constant};
   return std::vector{
       b.Full({type.element, Shape::Static(type.dims)}, constant)};
-}
-
-// The third operand is the shape, which a static result type repeats.
-Results ConvertRng(SourceOp& op, Builder& b) {
-  GRAFT_RETURN_IF_ERROR(CheckOperandCount(op, 3));
-  op.operands.pop_back();
-  return ConvertByRow(op, b);
 }
 
 // The region may work in wider types than the operands have.
@@ -245,9 +230,12 @@ Results ConvertTopK(SourceOp& op, Builder& b) {
 }
 
 constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
+    {"@LayoutConstraint", ConvertIdentity},
     {"@Sharding", ConvertIdentity},
+    {"@annotate_device_placement", ConvertIdentity},
     {"@mhlo.topk", ConvertTopK},
     {"chlo.constant", ConvertConstant},
+    {"sdy.reshard", ConvertIdentity},
     {"sdy.sharding_constraint", ConvertIdentity},
     {"stablehlo.bitcast_convert", ConvertBitcast},
     {"stablehlo.composite", ConvertComposite},
@@ -255,7 +243,6 @@ constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
     {"stablehlo.optimization_barrier", ConvertIdentity},
     {"stablehlo.reduce_precision", ConvertReducePrecision},
     {"stablehlo.reduce_window", ConvertPromoting},
-    {"stablehlo.rng", ConvertRng},
     {"stablehlo.rng_bit_generator", ConvertRngBitGenerator},
     {"stablehlo.scatter", ConvertPromoting},
     {"stablehlo.select_and_scatter", ConvertPromoting},
@@ -264,6 +251,12 @@ constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
 };
 
 }  // namespace
+
+Results Create(OpSpec spec, Builder& b) {
+  const Op* op = b.Create(std::move(spec));
+  if (op == nullptr) return b.status();
+  return op->results();
+}
 
 std::string KindOf(const OpNode& op) {
   if (op.name != "stablehlo.custom_call") return op.name;
@@ -275,8 +268,13 @@ Conversion FindConversion(const OpNode& op) {
   for (const auto& [name, conversion] : kConversions) {
     if (name == kind) return conversion;
   }
+  if (const Conversion found = FindDynamicOp(kind)) return found;
   if (const Conversion found = FindLinearAlgebra(kind)) return found;
   return FindRow(kind) ? ConvertByRow : nullptr;
+}
+
+absl::StatusOr<std::vector<int64_t>> IntsOf(const AttributeNode& attribute) {
+  return ReadInts(attribute);
 }
 
 absl::StatusOr<Attributes> AttributesOfRow(const OpNode& op, Opcode opcode) {
@@ -287,6 +285,11 @@ const AttributeNode* CalleeOf(const OpNode& op) {
   if (op.name == "func.call") return op.attributes.Find("callee");
   if (op.name != "stablehlo.composite" || RowOfComposite(op)) return nullptr;
   return op.attributes.Find("decomposition");
+}
+
+const AttributeNode* ComputationOf(const OpNode& op) {
+  const AttributeNode* list = op.attributes.Find("called_computations");
+  return list != nullptr && list->items.size() == 1 ? &list->items[0] : nullptr;
 }
 
 bool IsReturn(const OpNode& op) {

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "graft/ir/builder.h"
+#include "graft/ir/formats/stablehlo/size_arithmetic.h"
 #include "graft/ir/formats/stablehlo/syntax.h"
 
 namespace graft::stablehlo {
@@ -20,19 +21,30 @@ struct SourceOp {
   const OpNode& node;
   std::vector<Value> operands = {};
   std::vector<std::unique_ptr<Block>> regions = {};
+  SizeArithmetic* sizes = nullptr;
+  // A custom call with symbolic sizes is told its results' shapes.
+  std::vector<Value> result_shapes = {};
 };
 
 // Returns the op's results. An error may also be left in the builder.
 using Conversion = absl::StatusOr<std::vector<Value>> (*)(SourceOp&, Builder&);
 
+// Makes one op, and returns its results.
+absl::StatusOr<std::vector<Value>> Create(OpSpec spec, Builder& b);
+
 // The op's name or, for a custom call, "@" and its target.
 std::string KindOf(const OpNode& op);
 // Null if Graft lacks the op.
 Conversion FindConversion(const OpNode& op);
+// An error unless the attribute is a list of integers.
+absl::StatusOr<std::vector<int64_t>> IntsOf(const AttributeNode& attribute);
 // Those of the op's attributes that the opcode's row names.
 absl::StatusOr<Attributes> AttributesOfRow(const OpNode& op, Opcode opcode);
 // The name of the function that the op calls, or null.
 const AttributeNode* CalleeOf(const OpNode& op);
+// The name of the function that a custom call has in place of a region, or
+// null.
+const AttributeNode* ComputationOf(const OpNode& op);
 bool IsReturn(const OpNode& op);
 
 }  // namespace graft::stablehlo

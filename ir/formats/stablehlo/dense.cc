@@ -168,6 +168,20 @@ class LiteralReader {
 
 }  // namespace
 
+absl::StatusOr<Tensor> ReadResource(absl::string_view blob,
+                                    const TensorType& type) {
+  // "0x", and four bytes that give an alignment.
+  constexpr size_t kHeader = 10;
+  if (blob.size() < kHeader) {
+    return Invalid(
+        "the constant's elements are not in the text; print the module without "
+        "eliding large constants");
+  }
+  GRAFT_ASSIGN_OR_RETURN(const int64_t bytes,
+                         CheckedBytes(type.element, type.dims));
+  return ReadHex(blob.substr(kHeader), type, bytes / ByteWidth(type.element));
+}
+
 absl::StatusOr<Tensor> ReadDense(absl::string_view elements,
                                  const TensorType& type) {
   GRAFT_ASSIGN_OR_RETURN(const int64_t bytes,

@@ -14,6 +14,10 @@ namespace graft::stablehlo {
 absl::StatusOr<Tensor> ReadDense(absl::string_view elements,
                                  const TensorType& type);
 
+// The same, from the hexadecimal string that a dense_resource<...> names.
+absl::StatusOr<Tensor> ReadResource(absl::string_view blob,
+                                    const TensorType& type);
+
 }  // namespace graft::stablehlo
 
 #endif  // GRAFT_IR_FORMATS_STABLEHLO_DENSE_H_

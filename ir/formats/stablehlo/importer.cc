@@ -1,5 +1,6 @@
 #include "graft/ir/formats/stablehlo/importer.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -9,36 +10,18 @@
 #include "absl/strings/numbers.h"
 #include "graft/ir/builder.h"
 #include "graft/ir/formats/stablehlo/conversions.h"
+#include "graft/ir/formats/stablehlo/dynamic_ops.h"
 #include "graft/ir/formats/stablehlo/origin.h"
+#include "graft/ir/formats/stablehlo/ports.h"
 #include "graft/ir/formats/stablehlo/survey.h"
 #include "graft/ir/formats/stablehlo/types.h"
 #include "graft/ir/status.h"
+#include "graft/ir/tensor_ops.h"
+#include "graft/ir/type_parser.h"
 #include "graft/ir/verifier.h"
 
 namespace graft::stablehlo {
 namespace {
-
-// Names the inputs, or the outputs, of one function.
-class PortNames {
- public:
-  explicit PortNames(absl::string_view stem) : stem_(stem) {}
-
-  // `wanted`, or the stem and the position if that is empty; a repeat is
-  // numbered.
-  std::string Next(absl::string_view wanted) {
-    const std::string base = wanted.empty() ? absl::StrCat(stem_, taken_.size())
-                                            : std::string(wanted);
-    std::string name = base;
-    while (!taken_.try_emplace(name, 0).second) {
-      name = absl::StrCat(base, "_", ++taken_[base]);
-    }
-    return name;
-  }
-
- private:
-  absl::string_view stem_;
-  absl::flat_hash_map<std::string, int> taken_;  // With the repeats of each.
-};
 
 // A value of the file: a tensor, or the tensors of a tuple.
 struct Bundle {
@@ -74,26 +57,56 @@ bool IsProjection(const OpNode& op) {
   return op.name == "stablehlo.get_tuple_element";
 }
 
+absl::Status SeparateShapeOperands(SourceOp& op) {
+  const AttributeNode* list =
+      op.node.attributes.Find("indices_of_shape_operands");
+  if (list == nullptr) return absl::OkStatus();
+  GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> positions, IntsOf(*list));
+  const std::vector<Value> all = std::exchange(op.operands, {});
+  for (int64_t i = 0; i < std::ssize(all); ++i) {
+    const bool is_shape = std::count(positions.begin(), positions.end(), i) > 0;
+    (is_shape ? op.result_shapes : op.operands).push_back(all[i]);
+  }
+  return absl::OkStatus();
+}
+
 // The names of one function's values.
 struct Frame {
   absl::flat_hash_map<absl::string_view, std::vector<Bundle>> values;
   std::vector<absl::string_view> defined;  // The keys of `values`, in order.
 };
 
+// What one import of a program keeps for the next.
+struct Memory {
+  LateNames names;
+  absl::flat_hash_map<const OpNode*, Tensor> constants;
+};
+
 // Errors are kept in the builder, which adds the current location to them.
 class Importer {
  public:
-  Importer(const Program& program, Function& function,
+  Importer(const Program& program, Memory& memory, Function& function,
            std::vector<Check>* checks)
-      : program_(program), b_(function), checks_(checks) {}
+      : program_(program), memory_(memory), b_(function), checks_(checks) {}
 
   absl::Status Run(const OpNode& entry) {
     MoveTo(entry);
-    const std::vector<Value> results = Inline(entry, AddInputs(entry));
+    has_platforms_ = HasPlatformIndex(entry);
+    const std::vector<Value> results =
+        Inline(entry, AddInputs(entry, program_.tree, memory_.names, b_));
     if (!b_.ok()) return b_.status();
-    if (compared_.empty()) AddOutputs(entry, results);
-    PortNames names("compared");
-    for (const Value value : compared_) b_.Output(names.Next(""), value);
+    MoveTo(entry);
+    for (const SizeArithmetic::SizeArgument& size : sizes_.size_arguments()) {
+      if (IsIdentifier(size.input.name())) {
+        memory_.names.symbols.emplace(size.symbol.ToString(),
+                                      size.input.name());
+      }
+      CheckSizeArgument(size, b_);
+    }
+    if (compared_.empty()) {
+      AddOutputs(results, entry.attributes.Find("res_attrs"), b_);
+    }
+    AddOutputs(compared_, nullptr, b_);
     return b_.FinishFunction();
   }
 
@@ -107,50 +120,6 @@ class Importer {
   bool Holds(const absl::Status& status) {
     b_.Fail(status);
     return b_.ok();
-  }
-
-  std::vector<Value> AddInputs(const OpNode& entry) {
-    std::vector<Value> inputs;
-    PortNames names("arg");
-    for (const ArgumentNode& argument : entry.regions[0].arguments) {
-      const std::string name = OriginOf(argument.location, program_.tree).name;
-      for (const TypeText text : LeavesOf(argument.type)) {
-        const absl::StatusOr<Type> type = InputType(text, inputs.size());
-        if (!Holds(type.status())) return {};
-        inputs.push_back(b_.Input(names.Next(name), *type));
-      }
-    }
-    return inputs;
-  }
-
-  // Each `?` is a new symbol: arg1_0 for the first axis of the second input.
-  absl::StatusOr<Type> InputType(TypeText text, size_t position) {
-    GRAFT_ASSIGN_OR_RETURN(const TensorType type, ReadTensorType(text));
-    const auto new_name = [&](const absl::AlphaNum& part) {
-      return b_.function().NewName(absl::StrCat("arg", position, "_", part));
-    };
-    if (!type.is_ranked) {
-      return Type{type.element, Shape::Unranked(new_name("shape"))};
-    }
-    std::vector<Index> dims;
-    dims.reserve(type.dims.size());
-    for (const int64_t size : type.dims) {
-      dims.push_back(size == kDynamic ? Index::Symbol(new_name(dims.size()))
-                                      : size);
-    }
-    return Type::Ranked(type.element, std::move(dims));
-  }
-
-  void AddOutputs(const OpNode& entry, absl::Span<const Value> outputs) {
-    const AttributeNode* attributes = entry.attributes.Find("res_attrs");
-    const bool has_names =
-        attributes != nullptr && attributes->items.size() == outputs.size();
-    PortNames names("result");
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const absl::string_view wanted =
-          has_names ? attributes->items[i].TextOf("jax.result_info") : "";
-      b_.Output(names.Next(wanted), outputs[i]);
-    }
   }
 
   // Inlining is what lets a callee's shapes follow from its caller's sizes.
@@ -184,28 +153,42 @@ class Importer {
     return returned;
   }
 
-  // A while's regions take the types of its operands, which know their sizes.
-  std::unique_ptr<Block> ImportRegion(const RegionNode& region,
-                                      const SourceOp& op) {
+  std::vector<Type> ArgumentTypes(const RegionNode& region) {
     std::vector<Type> types;
-    if (op.node.name == "stablehlo.while") {
-      types = TypesOf(op.operands);
-    } else {
-      for (const ArgumentNode& argument : region.arguments) {
-        const absl::StatusOr<TensorType> type = ReadStaticType(argument.type);
-        if (!Holds(type.status())) return nullptr;
-        types.push_back({type->element, Shape::Static(type->dims)});
-      }
+    for (const ArgumentNode& argument : region.arguments) {
+      const absl::StatusOr<TensorType> type = ReadStaticType(argument.type);
+      if (!Holds(type.status())) return {};
+      types.push_back({type->element, Shape::Static(type->dims)});
     }
-    return b_.Region(types, [&](absl::Span<const Value> arguments) {
-      return ImportBlock(region, arguments);
-    });
+    return types;
+  }
+
+  // A while's regions take the types of its operands, which know their sizes.
+  void ImportRegions(SourceOp& op) {
+    const Location location = b_.location();
+    for (const RegionNode& region : op.node.regions) {
+      op.regions.push_back(b_.Region(op.node.name == "stablehlo.while"
+                                         ? TypesOf(op.operands)
+                                         : ArgumentTypes(region),
+                                     [&](absl::Span<const Value> arguments) {
+                                       return ImportBlock(region, arguments);
+                                     }));
+      b_.set_location(location);
+    }
+    if (const AttributeNode* name = ComputationOf(op.node)) {
+      const OpNode& function = *program_.Find(name->text);
+      op.regions.push_back(b_.Region(ArgumentTypes(function.regions[0]),
+                                     [&](absl::Span<const Value> arguments) {
+                                       return Inline(function, arguments);
+                                     }));
+      b_.set_location(location);
+    }
   }
 
   void ImportOp(const OpNode& node) {
     MoveTo(node);
     if (IsReturn(node)) return b_.Fail(Invalid("a return must end its block"));
-    SourceOp op{node, Operands(node)};
+    SourceOp op{node, Operands(node), {}, &sizes_};
     if (!b_.ok()) return;
     const Location location = b_.location();
     const Results results = Convert(op);
@@ -222,18 +205,62 @@ class Importer {
 
   Results Convert(SourceOp& op) {
     const OpNode& node = op.node;
-    if (IsCall(node)) {
-      return Inline(*program_.Find(CalleeOf(node)->text), op.operands);
-    }
+    if (IsCall(node)) return Call(op);
     if (IsProjection(node)) return Project(node);
     if (IsCheck(node)) return AddCheck(op);
-    const Location location = b_.location();
-    for (const RegionNode& region : node.regions) {
-      op.regions.push_back(ImportRegion(region, op));
-      b_.set_location(location);
+    if (node.name == "stablehlo.constant") return Constant(op);
+    if (const RegionNode* branch = BranchOfPlatform(op)) {
+      return ImportBlock(*branch, {});
     }
+    const Conversion conversion = FindConversion(node);
+    if (conversion == nullptr) return Invalid("Graft does not support it");
+    GRAFT_RETURN_IF_ERROR(SeparateShapeOperands(op));
+    ImportRegions(op);
     if (!b_.ok()) return b_.status();
-    return FindConversion(node)(op, b_);
+    return conversion(op, b_);
+  }
+
+  // Inputs take their sizes as the program spells them, so that equal shapes
+  // look equal, as fusion needs.
+  Results Call(SourceOp& op) {
+    const absl::string_view name = CalleeOf(op.node)->text;
+    const OpNode& callee = *program_.Find(name);
+    if (name == "_wrapped_jax_export_main" &&
+        !std::exchange(unwrapped_, true)) {
+      memory_.names.Learn(callee, op.operands, program_.tree, sizes_);
+      for (Value& operand : op.operands) {
+        operand = Reshape(
+            operand, operand.shape().Substitute(sizes_.facts().spellings()));
+      }
+    }
+    return Inline(callee, op.operands);
+  }
+
+  // However often it is inlined, a constant is read once.
+  Results Constant(SourceOp& op) {
+    const auto read = memory_.constants.find(&op.node);
+    if (read != memory_.constants.end()) {
+      return std::vector{b_.Constant(read->second)};
+    }
+    Results results = FindConversion(op.node)(op, b_);
+    if (const Op* constant = results.ok()
+                                 ? results->front().DefinedBy(Opcode::kConstant)
+                                 : nullptr) {
+      memory_.constants[&op.node] = constant->attributes().GetTensor("value");
+    }
+    return results;
+  }
+
+  // Every platform's calls become Graft's own ops, so the first serves for all.
+  const RegionNode* BranchOfPlatform(const SourceOp& op) {
+    if (!has_platforms_ || op.node.name != "stablehlo.case" ||
+        op.operands.size() != 1 || op.operands[0].rank() != 0) {
+      return nullptr;
+    }
+    const auto index = sizes_.Find(op.operands[0]);
+    if (!index || !index->front().is_constant()) return nullptr;
+    const auto chosen = static_cast<size_t>(index->front().constant());
+    return chosen < op.node.regions.size() ? &op.node.regions[chosen] : nullptr;
   }
 
   Results Project(const OpNode& node) {
@@ -324,10 +351,14 @@ class Importer {
   }
 
   const Program& program_;
+  Memory& memory_;
   Builder b_;
   std::vector<Check>* checks_;
   std::vector<Value> compared_;
   Frame frame_;
+  SizeArithmetic sizes_;
+  bool has_platforms_ = false;
+  bool unwrapped_ = false;
 };
 
 }  // namespace
@@ -339,12 +370,24 @@ bool CanImport(const OpNode& op) {
 
 absl::StatusOr<Module> Import(const Program& program, const OpNode& entry,
                               std::vector<Check>* checks) {
-  GRAFT_RETURN_IF_ERROR(Survey(program, entry));
-  Module module;
-  Function& function =
-      module.AddFunction(std::string(entry.attributes.TextOf("sym_name")));
-  GRAFT_RETURN_IF_ERROR(Importer(program, function, checks).Run(entry));
-  GRAFT_RETURN_IF_ERROR(Verify(module));
+  const Findings findings = Survey(program, entry);
+  GRAFT_RETURN_IF_ERROR(findings.fault);
+  // What only another platform's branches use does no harm.
+  if (!HasPlatformIndex(entry)) GRAFT_RETURN_IF_ERROR(findings.gaps);
+  Memory memory;
+  const auto attempt = [&]() -> absl::StatusOr<Module> {
+    if (checks != nullptr) checks->clear();
+    Module module;
+    Function& function =
+        module.AddFunction(std::string(entry.attributes.TextOf("sym_name")));
+    GRAFT_RETURN_IF_ERROR(
+        Importer(program, memory, function, checks).Run(entry));
+    GRAFT_RETURN_IF_ERROR(Verify(module));
+    return module;
+  };
+  absl::StatusOr<Module> module = attempt();
+  if (!module.ok() && !findings.gaps.ok()) return findings.gaps;
+  if (!memory.names.empty()) return attempt();
   return module;
 }
 

@@ -17,29 +17,12 @@ namespace {
 
 using Results = absl::StatusOr<std::vector<Value>>;
 
-Results Create(OpSpec spec, Builder& b) {
-  const Op* op = b.Create(std::move(spec));
-  if (op == nullptr) return b.status();
-  return op->results();
-}
-
 absl::StatusOr<TensorType> OnlyResultType(const OpNode& op) {
   if (op.result_types.size() != 1) return Invalid("expected one result");
   return ReadTensorType(op.result_types[0]);
 }
 
 // ---- Products. No precision or algorithm is finer than Graft's own.
-
-Results CreateProduct(Opcode opcode, Attributes attributes, const SourceOp& op,
-                      Builder& b) {
-  GRAFT_ASSIGN_OR_RETURN(const TensorType result, OnlyResultType(op.node));
-  for (const Value operand : op.operands) {
-    if (operand.element() != result.element)
-      attributes.Set("preferred_element_type",
-                     std::string(NameOf(result.element)));
-  }
-  return Create({opcode, op.operands, std::move(attributes)}, b);
-}
 
 Results ConvertDotGeneral(SourceOp& op, Builder& b) {
   OpNode flat;
@@ -127,13 +110,6 @@ Results ConvertConvolution(SourceOp& op, Builder& b) {
 
 // ---- Custom calls. Their layouts describe memory only.
 
-// With symbolic sizes each result's shape follows the operands, which imply it.
-void DropShapeOperands(SourceOp& op) {
-  if (op.node.attributes.Find("indices_of_shape_operands") == nullptr) return;
-  while (!op.operands.empty() && IsInteger(op.operands.back().element()))
-    op.operands.pop_back();
-}
-
 absl::string_view Option(const OpNode& op, absl::string_view name) {
   const AttributeNode* options = op.attributes.Find("mhlo.backend_config");
   if (options == nullptr) options = op.attributes.Find("backend_config");
@@ -153,7 +129,6 @@ absl::StatusOr<char> LapackOption(const OpNode& op, absl::string_view name,
 }
 
 Results ConvertTrsm(SourceOp& op, Builder& b) {
-  DropShapeOperands(op);
   // Older versions of JAX pass alpha, which scales the right-hand side.
   if (op.operands.size() == 3) {
     op.operands = {op.operands[0], op.operands[1] * op.operands[2]};
@@ -188,7 +163,6 @@ Value FirstFault(Value faults, Builder& b) {
 
 // A factor that fails is all NaN, so its info is always 1.
 Results ConvertPotrf(SourceOp& op, Builder& b) {
-  DropShapeOperands(op);
   bool lower = Option(op.node, "lower") == "true";
   if (!lower && Option(op.node, "lower") != "false") {
     GRAFT_ASSIGN_OR_RETURN(const char uplo,
@@ -204,7 +178,6 @@ Results ConvertPotrf(SourceOp& op, Builder& b) {
 }
 
 Results ConvertGetrf(SourceOp& op, Builder& b) {
-  DropShapeOperands(op);
   GRAFT_ASSIGN_OR_RETURN(const std::vector<Value> lu,
                          Create({Opcode::kLu, op.operands}, b));
   const Value pivots = lu[1] + 1;
@@ -215,9 +188,13 @@ Results ConvertPivots(SourceOp& op, Builder&) {
   GRAFT_ASSIGN_OR_RETURN(const TensorType type, OnlyResultType(op.node));
   if (op.operands.empty() || type.dims.empty())
     return Invalid("expected pivots and a permutation");
-  if (type.dims.back() < 0)
-    return Invalid("the permutation's size must be static");
-  return std::vector{LuPivotsToPermutation(op.operands[0], type.dims.back())};
+  std::vector<Index> dims(type.dims.begin(), type.dims.end());
+  if (!op.result_shapes.empty()) {
+    GRAFT_ASSIGN_OR_RETURN(dims, op.sizes->Of(op.result_shapes[0]));
+  }
+  if (dims.empty() || dims.back() == kDynamic)
+    return Invalid("the permutation's size is not given");
+  return std::vector{LuPivotsToPermutation(op.operands[0], dims.back())};
 }
 
 constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
@@ -233,6 +210,17 @@ constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
 };
 
 }  // namespace
+
+Results CreateProduct(Opcode opcode, Attributes attributes, const SourceOp& op,
+                      Builder& b) {
+  GRAFT_ASSIGN_OR_RETURN(const TensorType result, OnlyResultType(op.node));
+  for (const Value operand : op.operands) {
+    if (operand.element() != result.element)
+      attributes.Set("preferred_element_type",
+                     std::string(NameOf(result.element)));
+  }
+  return Create({opcode, op.operands, std::move(attributes)}, b);
+}
 
 Conversion FindLinearAlgebra(std::string kind) {
   // A LAPACK routine's first letter is its type.

@@ -73,9 +73,9 @@ class Surveyor {
  public:
   explicit Surveyor(const Program& program) : program_(program) {}
 
-  absl::Status Run(const OpNode& entry) {
-    GRAFT_RETURN_IF_ERROR(VisitFunction(entry, entry, 0).status());
-    return gaps_.empty() ? absl::OkStatus() : ReportGaps();
+  Findings Run(const OpNode& entry) {
+    const absl::Status fault = VisitFunction(entry, entry, 0).status();
+    return {fault, gaps_.empty() ? absl::OkStatus() : ReportGaps()};
   }
 
  private:
@@ -131,8 +131,12 @@ class Surveyor {
       NoteGap(kind == op.name ? "op " : "custom call ", kind, op);
     }
     for (const TypeText type : op.result_types) VisitType(type, op);
-    const AttributeNode* callee = CalleeOf(op);
+    const AttributeNode* callee =
+        CalleeOf(op) ? CalleeOf(op) : ComputationOf(op);
     if (callee == nullptr) return VisitRegions(op, depth);
+    if (!op.regions.empty()) {
+      return ErrorAt(program_, op, "an op that calls has no regions");
+    }
     const OpNode* function = program_.Find(callee->text);
     if (function == nullptr) {
       return ErrorAt(program_, op, "there is no function @", callee->text);
@@ -198,7 +202,7 @@ const OpNode& Program::Entry() const {
   return main != nullptr ? *main : *functions[0];
 }
 
-absl::Status Survey(const Program& program, const OpNode& entry) {
+Findings Survey(const Program& program, const OpNode& entry) {
   return Surveyor(program).Run(entry);
 }
 

@@ -28,10 +28,16 @@ struct Program {
   absl::flat_hash_map<absl::string_view, const OpNode*> by_name = {};
 };
 
-// Checks that the calls from `entry` can be inlined. If what it reaches uses
-// ops or types that Graft lacks, one error lists them all; its code is
-// kUnimplemented if each is refused by design.
-absl::Status Survey(const Program& program, const OpNode& entry);
+struct Findings {
+  // Why the calls can't be inlined.
+  absl::Status fault;
+  // Lists all the ops and types that Graft lacks. The code is kUnimplemented if
+  // each is refused by design.
+  absl::Status gaps;
+};
+
+// Looks at `entry` and the functions that it reaches.
+Findings Survey(const Program& program, const OpNode& entry);
 
 }  // namespace graft::stablehlo
 

@@ -71,6 +71,16 @@ size_t CountResults(const OpNode& op) {
   return count;
 }
 
+// From where the generic form of a function has them.
+void MoveArgumentAttributes(OpNode& function) {
+  const AttributeNode* list = function.attributes.Find("arg_attrs");
+  if (list == nullptr || function.regions.empty()) return;
+  std::vector<ArgumentNode>& arguments = function.regions[0].arguments;
+  for (size_t i = 0; i < arguments.size() && i < list->items.size(); ++i) {
+    arguments[i].attributes = list->items[i];
+  }
+}
+
 class Parser {
  public:
   Parser(absl::string_view text, absl::string_view file, int first_line)
@@ -78,9 +88,11 @@ class Parser {
 
   absl::StatusOr<FileNode> File() {
     FileNode file;
-    // Resources, which no op that Graft reads refers to, end the file.
-    while (!in_.AtEnd() && !in_.At("{-#")) {
-      if (in_.Try("#")) {
+    while (!in_.AtEnd()) {
+      if (in_.Try("{-#")) {
+        Resources("#-}");
+        AttachResources(file.ops);
+      } else if (in_.Try("#")) {
         Alias(file);
       } else {
         file.ops.push_back(Op());
@@ -91,6 +103,32 @@ class Parser {
   }
 
  private:
+  // name: "0x...", in groups such as `dialect_resources: { builtin: { ... } }`.
+  void Resources(absl::string_view close) {
+    in_.List(close, [&] {
+      const std::string name = in_.WordOrQuoted();
+      in_.Expect(":");
+      if (in_.Try("{")) {
+        in_.Nested([&] { Resources("}"); });
+      } else if (in_.At("\"0x")) {
+        in_.Expect("\"");
+        resources_[name] = in_.Until('"');
+      } else {
+        in_.WordOrQuoted();
+      }
+    });
+  }
+
+  void AttachResources(std::vector<OpNode>& ops) {
+    for (OpNode& op : ops) {
+      for (AttributeNode& value : op.attributes.items) {
+        if (value.kind != AttributeNode::kResource) continue;
+        value.elements = resources_[value.text];
+      }
+      for (RegionNode& region : op.regions) AttachResources(region.ops);
+    }
+  }
+
   void Alias(FileNode& file) {
     const absl::string_view name = in_.Word();
     in_.Expect("=");
@@ -155,6 +193,7 @@ class Parser {
     if (in_.At("\"")) {
       op.name = in_.Quoted();
       Generic(op);
+      if (op.name == "func.func") MoveArgumentAttributes(op);
     } else {
       if (in_.PeekWord().empty()) in_.FailExpecting("an operation");
       op.name = WithDialect(in_.Word());
@@ -374,6 +413,7 @@ class Parser {
   }
 
   Scanner in_;
+  absl::flat_hash_map<std::string, absl::string_view> resources_;
 };
 
 }  // namespace

@@ -25,6 +25,7 @@ struct AttributeNode {
     kList,        // Also array<...>, and the parts of `[0] x [1] -> [2]`.
     kDictionary,  // Also a structure, such as #stablehlo.gather<a = ...>.
     kDense,
+    kResource,  // Its name is the text, and its string the elements.
     kFunctionType,
     kOpaque,
   };
