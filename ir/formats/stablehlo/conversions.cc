@@ -70,7 +70,7 @@ absl::StatusOr<Attribute> ReadAttribute(const AttributeNode& node,
     if (node.kind != AttributeNode::kText) return Invalid("expected a name");
     return Attribute(node.text);
   }
-  if (kind == AttributeSpec::kInt) {
+  if (kind == AttributeSpec::kInt || kind == AttributeSpec::kIndex) {
     GRAFT_ASSIGN_OR_RETURN(const int64_t value, ReadInt(node));
     return Attribute(value);
   }

@@ -10,6 +10,7 @@
 #include "graft/ir/axes.h"
 #include "graft/ir/formats/stablehlo/linear_algebra.h"
 #include "graft/ir/formats/stablehlo/types.h"
+#include "graft/ir/limits.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 
@@ -117,7 +118,30 @@ Results ConvertConvolution(SourceOp& op, Builder& b) {
                          ReadConvolutionAttributes(op.node));
   GRAFT_RETURN_IF_ERROR(
       TakeAttributes(op, Opcode::kConvolution, {"padding"}, attributes));
+  // Some old exports repeat a uniform stride more often than there are axes.
+  std::vector<int64_t> strides = attributes.GetInts("window_strides");
+  const size_t axes = attributes.GetInts("input_spatial_dimensions").size();
+  while (strides.size() > std::max<size_t>(axes, 1) &&
+         strides.back() == strides[0]) {
+    strides.pop_back();
+  }
+  attributes.Set("window_strides", std::move(strides));
   return CreateProduct(Opcode::kConvolution, std::move(attributes), op, b);
+}
+
+// Whether they are one computation written twice. It looks at `budget` ops.
+bool AreCopies(Value a, Value b, int& budget) {
+  if (a == b) return true;
+  const Op* x = a.op();
+  const Op* y = b.op();
+  if (--budget < 0 || !x || !y || x->opcode() != y->opcode() ||
+      !(x->Has(kElementwise | kMovesData) || x->Is(Opcode::kConstant)) ||
+      a.type() != b.type() || !(x->attributes() == y->attributes())) {
+    return false;
+  }
+  return std::equal(x->operands().begin(), x->operands().end(),
+                    y->operands().begin(), y->operands().end(),
+                    [&](Value p, Value q) { return AreCopies(p, q, budget); });
 }
 
 // JAX's dynamic_slice with symbolic sizes: the start is data, and the limit is
@@ -143,7 +167,8 @@ Results ConvertSlice(SourceOp& op, Builder& b) {
   if (sum != nullptr && !op.sizes->Find(start) &&
       op.sizes->Find(op.operands[3]) == ones) {
     for (const int side : {0, 1}) {
-      if (sum->operand(side) != start) continue;
+      int budget = 8 * kMaxRank;
+      if (!AreCopies(sum->operand(side), start, budget)) continue;
       return ConvertSliceAtData(op.operands[0], start, sum->operand(1 - side),
                                 op, b);
     }

@@ -242,11 +242,12 @@ class Parser {
   void Clauses(OpNode& op) {
     int position = 0;
     while (!in_.At(":")) {
-      if (in_.Try(",") || in_.Try("(") || in_.Try(")") || in_.Try("=")) {
+      const bool continues = in_.Try(",");
+      if (in_.Try("(") || in_.Try(")") || in_.Try("=")) {
         if (in_.At("%")) op.operands.push_back(Operand());
       } else if (in_.At("{")) {
         ScanDictionary(in_, op.attributes);
-      } else if (AtEndOfUntypedOp(op)) {
+      } else if (!continues && AtEndOfUntypedOp(op)) {
         return;
       } else if (in_.At("%")) {
         op.operands.push_back(Operand());
