@@ -2,10 +2,14 @@
 
 #include <utility>
 
+#include "graft/ir/element_type.h"
+
 namespace graft {
 
 std::string CodeWriter::NewName(const std::string& prefix) {
-  return absl::StrCat(prefix, names_made_[prefix]++);
+  std::string name = absl::StrCat(prefix, names_made_[prefix]++);
+  // A variable called i8 would hide the type.
+  return ElementTypeNamed(name) ? NewName(prefix) : name;
 }
 
 void CodeWriter::LineIn(Scope scope, absl::string_view line) {
