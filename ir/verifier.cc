@@ -64,6 +64,10 @@ class FunctionVerifier {
                      function_.outputs().size(), " values, but names ",
                      function_.output_names().size());
     }
+    for (const Value output : function_.outputs()) {
+      if (output.type().is_buffer)
+        return Invalid("an output must be a tensor; use to_tensor on it");
+    }
     return CheckUnique(function_.output_names(), "outputs");
   }
 

@@ -384,7 +384,12 @@ bool Call(Context& c) {
   return true;
 }
 
-bool Return(Context& c) { return c.Tensors(0, c.num_operands()); }
+bool Return(Context& c) {
+  // After fusion, the condition of a while is in memory.
+  return (c.num_operands() == 1 &&
+          c.type(0) == Type::Scalar(ElementType::kBool).AsBuffer()) ||
+         c.Tensors(0, c.num_operands());
+}
 
 }  // namespace infer
 

@@ -202,6 +202,9 @@ absl::Status CopySwappedOutputs(Block& body) {
     GRAFT_RETURN_IF_ERROR(b.status());
     contents.SetOperand(0, copy);
   }
+  // Scheduling may move a kernel down to the next one.
+  for (const Value output : body.returned())
+    output.op()->MoveBefore(*body.back());
   return absl::OkStatus();
 }
 

@@ -270,7 +270,7 @@ TEST_P(ControlFlowTest, AFailedAccessEndsALoopThatWouldRunForever) {
 }
 
 TEST_P(ControlFlowTest, AJsonLoopCarriesATensorOfAnyRank) {
-  ASSERT_OK_AND_ASSIGN(Module module, ParseJson(R"({
+  ASSERT_OK_AND_ASSIGN(Module module, ParseJson(R"({"graft": 1,
     "inputs": [{"name": "x", "type": "f32[*]"}],
     "nodes": [{"name": "y", "op": "repeat", "args": ["x"],
                "attrs": {"count": 9},
