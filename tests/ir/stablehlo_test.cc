@@ -215,7 +215,7 @@ TEST(StableHlo, AnExportKeepsItsNamesAndTakesAnySize) {
     EXPECT_EQ(main.output_names(),
               (std::vector<std::string>{"y", "y_1", "result2"}));
     EXPECT_EQ(main.body().front()->location().ToString(),
-              "f.mlir:6: node 'jit(f)/sqrt at model.py:7'");
+              "f.mlir:11: node 'jit(f)/sqrt at model.py:7'");
     ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> results,
                          Interpret(module, {MakeTensor(kF32, {1, 3}, {1, 4, 9}),
                                             MakeTensor(kF32, {}, {5})}));
@@ -262,15 +262,108 @@ TEST(StableHlo, TheSyntaxOfAnyOpIsRead) {
 }
 
 TEST(StableHlo, AllThatIsUnsupportedIsListedAtOnce) {
-  EXPECT_EQ(Evaluate(Program(kForeignOps, "$X")).status().message(),
+  constexpr absl::string_view kRefused = R"(
+    %0 = stablehlo.convert %x : ($X) -> tensor<2x3xf8E5M2>
+    %1 = stablehlo.convert %x : ($X) -> tensor<2x3xf8E5M2>
+    %r = stablehlo.custom_call @cusolver_syevd_ffi(%x) : ($X) -> $X loc("m.py":3:1))";
+  const absl::Status refused = Evaluate(Program(kRefused, "$X")).status();
+  EXPECT_TRUE(absl::IsUnimplemented(refused));
+  EXPECT_EQ(refused.message(),
             R"(f.mlir:3: the program uses what Graft does not support:
-  op stablehlo.while: line 3
-  op stablehlo.dot_general: line 5
-  type f8E5M2: line 5
-  op stablehlo.convolution: line 9
-  op stablehlo.gather: line 10
-  op stablehlo.load: lines 11, 12
-  custom call @lapack_spotrf_ffi: line 13 (m.py:3))");
+  type f8E5M2: lines 3, 4
+    floats of 8 bits or fewer are refused; convert to bf16 or f16
+  custom call @cusolver_syevd_ffi: line 5 (m.py:3)
+    eigenvalues are refused; compute them outside the program and pass them in)");
+  const std::string more =
+      absl::StrCat(kRefused, "\n%2 = stablehlo.load %x : $X");
+  const absl::Status unknown = Evaluate(Program(more, "$X")).status();
+  EXPECT_TRUE(absl::IsInvalidArgument(unknown));
+  EXPECT_TRUE(FailsWith(unknown, "op stablehlo.load: line 6"));
+}
+
+TEST(StableHlo, EachRefusalHasItsReason) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"stablehlo.convert %x : ($X) -> tensor<2x3xui4>", "sub-byte"},
+      {"stablehlo.abs %x : tensor<2x!quant.uniform<i8:f32, 0.5:1>>",
+       "quantised"},
+      {"stablehlo.create_token : !stablehlo.token", "tokens"},
+      {"stablehlo.custom_call @xla_ffi_python_cpu_callback(%x) : ($X) -> $X",
+       "EQX_ON_ERROR"},
+      {R"("stablehlo.all_gather"(%x) : ($X) -> $X)", "collectives"},
+      {"stablehlo.custom_call @lapack_sgeqrf_ffi(%x) : ($X) -> $X", "QR"},
+      {"stablehlo.custom_call @lapack_dgesdd_ffi(%x) : ($X) -> $X", "SVD"},
+  };
+  for (const auto& [op, reason] : cases) {
+    const absl::Status status =
+        Evaluate(Program(absl::StrCat("%r = ", op), "$X")).status();
+    EXPECT_TRUE(absl::IsUnimplemented(status)) << status;
+    EXPECT_TRUE(FailsWith(status, reason));
+  }
+}
+
+TEST(StableHlo, TuplesAreFlattenedInSignaturesAndLoops) {
+  const std::string text = absl::StrReplaceAll(
+      R"(func.func @main(%t: $T) -> $T {
+    %r = stablehlo.while(%u = %t) : $T cond {
+      %inner = stablehlo.get_tuple_element %u[1] : ($T) -> $U
+      %go = stablehlo.get_tuple_element %inner[1] : ($U) -> tensor<i1>
+      stablehlo.return %go : tensor<i1>
+    } do {
+      %x = "stablehlo.get_tuple_element"(%u) <{index = 0 : i32}> : ($T) -> tensor<?xf32>
+      %y = stablehlo.negate %x : tensor<?xf32>
+      %stop = stablehlo.constant dense<false> : tensor<i1>
+      %none = stablehlo.tuple : tuple<>
+      %inner = stablehlo.tuple %none, %stop : $U
+      %next = stablehlo.tuple %y, %inner : $T
+      stablehlo.return %next : $T
+    }
+    return %r : $T
+  })",
+      {{"$T", "tuple<tensor<?xf32>, tuple<tuple<>, tensor<i1>>>"},
+       {"$U", "tuple<tuple<>, tensor<i1>>"}});
+  ASSERT_OK_AND_ASSIGN(const Module module, ParseStableHlo(text));
+  ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> results,
+                       Interpret(module, {MakeTensor(kF32, {2}, {1, 2}),
+                                          MakeTensor(kBool, {}, {1})}));
+  ASSERT_EQ(results.size(), 2);
+  EXPECT_EQ(ValuesOf(results[0]), (std::vector<double>{-1, -2}));
+}
+
+TEST(StableHlo, AResourceIsAConstant) {
+  ASSERT_OK_AND_ASSIGN(
+      const Tensor result,
+      Evaluate(
+          Program("%r = stablehlo.constant dense_resource<w.0> : tensor<2xf32>",
+                  "tensor<2xf32>") +
+          R"({-# dialect_resources: { builtin: {
+            other: "0x0100000005", w.0: "0x040000000000803F00000040" } } #-})"));
+  EXPECT_EQ(ValuesOf(result), (std::vector<double>{1, 2}));
+}
+
+TEST(StableHlo, OnlyTheFirstPlatformsBranchIsRead) {
+  ASSERT_OK_AND_ASSIGN(const Tensor result, Evaluate(R"(
+    func.func @main(%p: tensor<i32> {jax.global_constant = "_platform_index"},
+                    %x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+      %r = "stablehlo.case"(%p) ({
+        stablehlo.return %x : tensor<2x3xf32>
+      }, {
+        %y = stablehlo.custom_call @elsewhere(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
+        stablehlo.return %y : tensor<2x3xf32>
+      }) : (tensor<i32>) -> tensor<2x3xf32>
+      return %r : tensor<2x3xf32>
+    })"));
+  EXPECT_EQ(ValuesOf(result), (std::vector<double>{1, 2, 3, 4, 5, 6}));
+}
+
+TEST(StableHlo, CallsThatMultiplyAreRefusedAtOnce) {
+  std::string text = "func.func @f0() {\nreturn\n}\n";
+  for (int i = 1; i <= 60; ++i) {
+    const std::string call = absl::StrCat("call @f", i - 1, "() : () -> ()\n");
+    absl::StrAppend(&text, "func.func @",
+                    i < 60 ? absl::StrCat("f", i) : "main", "() {\n", call,
+                    call, "return\n}\n");
+  }
+  EXPECT_TRUE(FailsWith(ParseStableHlo(text), "with its calls inlined"));
 }
 
 TEST(StableHlo, Errors) {

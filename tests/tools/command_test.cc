@@ -236,5 +236,33 @@ TEST_F(CommandTest, AFailedJobExitsWithOne) {
   }
 }
 
+TEST_F(CommandTest, CheckCountsFunctionsAndFiles) {
+  folder_.Write("checks.mlir", absl::StrReplaceAll(R"(func.func @right() {
+  %x = stablehlo.constant dense<[1, 2]> : $T
+  %y = stablehlo.add %x, %x : $T
+  check.expect_eq_const %y, dense<[2, 4]> : $T
+  return
+}
+// -----
+func.func @wrong() {
+  %x = stablehlo.iota dim = 0 : $T
+  check.expect_eq_const %x, dense<[0, 3]> : $T
+  return
+}
+func.func @unchecked() {
+  return
+})",
+                                                   {{"$T", "tensor<2xi32>"}}));
+  const Outcome outcome = Graft("check . add.json --backend cpu --threads 2");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.out, R"(FAIL ./checks.mlir @wrong
+  line 10: 1 of 2 elements differ; the worst, at [1], is 1, not 3: off by 2, where 0 is allowed
+SKIP ./checks.mlir @unchecked
+  it runs, but has no check
+3 passed, 1 failed, 1 skipped
+)");
+  EXPECT_EQ(Interpret("check negate.mlir"), "1 passed, 0 failed, 0 skipped\n");
+}
+
 }  // namespace
 }  // namespace graft

@@ -107,14 +107,19 @@ absl::StatusOr<Attributes> ReadAttributes(const OpNode& op,
 // ---- Ops that the table describes.
 
 constexpr Opcode kNotInStableHlo[] = {
-    Opcode::kAlloc,        Opcode::kBindIndex,  Opcode::kCall,
-    Opcode::kCheck,        Opcode::kCopy,       Opcode::kFor,
-    Opcode::kGlobal,       Opcode::kIndexValue, Opcode::kReindex,
-    Opcode::kLoad,         Opcode::kLoop,       Opcode::kMultiplyAdd,
-    Opcode::kMultiplyHigh, Opcode::kParallel,   Opcode::kRngGetAndUpdateState,
-    Opcode::kStore,        Opcode::kToBuffer,   Opcode::kToTensor,
-    Opcode::kTrsm,         Opcode::kView,       Opcode::kWhen,
-    Opcode::kRepeat,       Opcode::kSwap,
+    Opcode::kLu,          Opcode::kLuPivotsToPermutation,
+    Opcode::kReinterpret, Opcode::kAlloc,
+    Opcode::kBindIndex,   Opcode::kCall,
+    Opcode::kCheck,       Opcode::kCopy,
+    Opcode::kFor,         Opcode::kGlobal,
+    Opcode::kIndexValue,  Opcode::kReindex,
+    Opcode::kLoad,        Opcode::kLoop,
+    Opcode::kMultiplyAdd, Opcode::kMultiplyHigh,
+    Opcode::kParallel,    Opcode::kRngGetAndUpdateState,
+    Opcode::kStore,       Opcode::kToBuffer,
+    Opcode::kToTensor,    Opcode::kTrsm,
+    Opcode::kView,        Opcode::kWhen,
+    Opcode::kRepeat,      Opcode::kSwap,
 };
 
 const OpInfo* FindRow(absl::string_view name) {
