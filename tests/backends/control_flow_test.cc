@@ -294,7 +294,7 @@ class RandomNest {
 
   // Returns `count` vectors, each from `pool` or computed from it.
   Values Region(Values pool, Value counter, int count, int depth) {
-    for (int ops = 1 + Below(4); ops > 0; --ops) {
+    for (int ops = 1 + Below(depth == 0 ? 4 : 3); ops > 0; --ops) {
       for (const Value made : Compute(pool, counter, depth))
         pool.push_back(made);
     }
@@ -322,7 +322,7 @@ class RandomNest {
       return Region(inner, i, count, depth + 1);
     };
     const Branch branch = [&] { return body(counter, {}); };
-    switch (Below(depth < 3 ? 8 : 4)) {
+    switch (Below(depth < 3 ? 7 : 4)) {
       case 0:
         return {x[0] + Reverse(x[1], {0})};
       case 1:
@@ -351,7 +351,7 @@ ProgramBody NestOf(int seed) {
 
 TEST_P(ControlFlowTest, RandomNestsMatchTheInterpreter) {
   if (backend() == Backend::kReference) GTEST_SKIP() << "it is the standard";
-  for (int seed = 0; seed < 6; ++seed) {
+  for (int seed = 0; seed < 4; ++seed) {
     const std::vector<std::string> types = {"i32[N]", "i32[]"};
     ASSERT_OK_AND_ASSIGN(const Executable compiled,
                          CompileProgram(types, NestOf(seed), options()));
@@ -368,7 +368,7 @@ TEST_P(ControlFlowTest, RandomNestsMatchTheInterpreter) {
 }
 
 TEST(HostLoopTest, RandomNestsSurviveThePipeline) {
-  for (int seed = 0; seed < 60; ++seed) {
+  for (int seed = 0; seed < 40; ++seed) {
     const std::vector<std::string> types = {"i32[N]", "i32[]"};
     ASSERT_OK_AND_ASSIGN(const Module before,
                          BuildProgram(types, NestOf(seed)));

@@ -13,6 +13,7 @@
 #include "graft/backends/executable_impl.h"
 #include "tests/backends/scheduled_text.h"
 #include "tests/support/backends.h"
+#include "graft/ir/formats/text.h"
 
 namespace {
 thread_local int allocations = 0;
@@ -161,6 +162,34 @@ TEST(ExecutorTest, ARepeatedCallAllocatesNothingEvenIfItsDataMoves) {
   EXPECT_EQ(allocations, before);
   EXPECT_OK(status);
   EXPECT_EQ(ValuesOf(a), (std::vector<double>{31, 32}));
+}
+
+TEST(ExecutorTest, ARepeatedCallOfALoopAllocatesNothing) {
+  ASSERT_OK_AND_ASSIGN(Module module, ParseText(R"(
+    func @main(%x: f32[N], %index: i32[]) -> (y) {
+      %y = repeat %x {count = 9} (%v: f32[N]) {
+        %w = case %index () {
+          %sum = add %v, %x
+          return %sum
+        } () {
+          return %v
+        }
+        return %w
+      }
+      return %y
+    })"));
+  ASSERT_OK_AND_ASSIGN(const Executable executable,
+                       Compile(std::move(module), {Backend::kCpu}));
+  const Tensor a = MakeTensor(kF32, {2}, {1, 2});
+  const Tensor b = MakeTensor(kF32, {2}, {0, 0});
+  const Tensor index = MakeTensor(kI32, {}, {0});
+  ASSERT_OK(executable.Run({a.view(), index.view()}, {b.view()}));
+  const int before = allocations;
+  absl::Status status = executable.Run({a.view(), index.view()}, {b.view()});
+  status.Update(executable.Run({b.view(), index.view()}, {a.view()}));
+  EXPECT_EQ(allocations, before);
+  EXPECT_OK(status);
+  EXPECT_EQ(ValuesOf(a), (std::vector<double>{100, 200}));
 }
 
 TEST_P(CompiledCallTest, ConcurrentCallsKeepTheirOwnShapesAndScratch) {
