@@ -317,8 +317,12 @@ absl::Status ReduceWindow(const Op& op, Frame& frame) {
                            Filled(frame.Operand(op, count + i), dims));
   }
   if (first[0].tensor.size() == 0) return frame.Yield(op, std::move(first));
+  // Short windows fold in order, and long ones in runs of this length.
+  constexpr int64_t kRunLength = 128;
+  const Combiner combiner(op.region(), frame);
   Accumulator accumulator(op.region(), frame);
-  const auto add = [&](const Ints& within, int64_t) -> absl::Status {
+  Data run;
+  const auto add = [&](const Ints& within, int64_t place) -> absl::Status {
     Data elements(count);
     for (int i = 0; i < count; ++i) {
       GRAFT_ASSIGN_OR_RETURN(
@@ -326,9 +330,16 @@ absl::Status ReduceWindow(const Op& op, Frame& frame) {
           Picked(frame.Operand(op, i), frame.Operand(op, count + i), dims,
                  [&](const Ints& at) { return windows.Source(at, within); }));
     }
-    return accumulator.Add(std::move(elements));
+    GRAFT_ASSIGN_OR_RETURN(elements, combiner.Widen(std::move(elements)));
+    if (place % kRunLength != 0) {
+      GRAFT_ASSIGN_OR_RETURN(run, combiner.Combine(run, elements));
+      return absl::OkStatus();
+    }
+    run.swap(elements);
+    return place == 0 ? absl::OkStatus() : accumulator.Add(std::move(elements));
   };
   GRAFT_RETURN_IF_ERROR(ForEachPosition(windows.sizes, add));
+  GRAFT_RETURN_IF_ERROR(accumulator.Add(std::move(run)));
   return frame.Yield(op, accumulator.Finish(std::move(first)));
 }
 

@@ -48,6 +48,19 @@ Value Covered(Builder& b, const Shape& update, const Shape& shape,
   return Placed(b.Full({ElementType::kBool, update}, 1), shape, axes, starts);
 }
 
+// JAX adds the axis of the index vectors with a broadcast, which a loop could
+// only read from a copy.
+Value AsView(Value indices) {
+  const Op* broadcast = indices.DefinedBy(Opcode::kBroadcastInDim);
+  const bool only_adds_ones = broadcast != nullptr &&
+                              absl::c_is_sorted(broadcast->attributes().GetInts(
+                                  "broadcast_dimensions")) &&
+                              broadcast->operand(0).shape().NumElements() ==
+                                  indices.shape().NumElements();
+  return only_adds_ones ? Reshape(broadcast->operand(0), indices.shape())
+                        : indices;
+}
+
 class ScatterExpansion {
  public:
   ScatterExpansion(const Op& op, Builder& b)
@@ -56,7 +69,7 @@ class ScatterExpansion {
         numbers_(SliceNumbers::kScatter, op.attributes()),
         count_(op.num_results()),
         operands_(op.operands().begin(), op.operands().begin() + count_),
-        indices_(op.operand(count_)),
+        indices_(AsView(op.operand(count_))),
         updates_(op.operands().end() - count_, op.operands().end()),
         batch_axes_(AxesBut(updates_[0].rank(), numbers_.window)),
         window_(dims().size(), 1) {

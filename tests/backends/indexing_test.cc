@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "graft/backends/graft.h"
 #include "graft/ir/formats/text.h"
+#include "tests/backends/run_program.h"
 #include "tests/support/backends.h"
 #include "tests/support/testing.h"
 
@@ -32,29 +33,17 @@ Tensor Integers(const Numbers& values) {
   return Vector(values, ElementType::kI32);
 }
 
-absl::StatusOr<Tensors> Call(const Executable& program, const Tensors& inputs) {
-  std::vector<TensorView> views;
-  for (const Tensor& input : inputs) views.push_back(input.view());
-  return program.Run(views);
-}
-
 class IndexingTest : public BackendTest {
  protected:
   // Builds a program for vectors of any length, and checks one call of it.
   static void Expect(const Tensors& inputs, RegionBody build,
                      const Tensors& expected) {
-    Builder b;
-    std::vector<Value> values;
-    for (const Tensor& input : inputs) {
-      values.push_back(b.Input(absl::StrCat("x", values.size()),
-                               absl::StrCat(NameOf(input.element()), "[?]")));
-    }
-    int count = 0;
-    for (const Value output : build(values)) {
-      b.Output(absl::StrCat("y", count++), output);
-    }
+    std::vector<std::string> types;
+    for (const Tensor& input : inputs)
+      types.push_back(absl::StrCat(NameOf(input.element()), "[?]"));
+    const auto body = [&](Builder&, Arguments x) { return build(x); };
     ASSERT_OK_AND_ASSIGN(const Executable program,
-                         Compile(std::move(b), options()));
+                         CompileProgram(types, body, options()));
     ASSERT_OK_AND_ASSIGN(const Tensors results, Call(program, inputs));
     ASSERT_EQ(results.size(), expected.size());
     for (size_t i = 0; i < results.size(); ++i) {
@@ -133,15 +122,6 @@ TEST_P(IndexingTest, TopKGivesTiesToTheEarlier) {
       },
       {Vector({9, 4, 4}), Integers({8, 1, 3}),
        Integers({8, 1, 3, 9, 0, 6, 5, 4, 2, 7})});
-}
-
-TEST_P(IndexingTest, ACumulativeSumOfHalvesAccumulatesInF32) {
-  constexpr int kLength = 2100;  // In f16, 2048 + 1 is 2048.
-  Expect({Vector(Numbers(kLength, 1), ElementType::kF16)},
-         [](Arguments x) {
-           return std::vector{Slice(Cumsum(x[0]), {kLength - 1}, {kLength})};
-         },
-         {Vector({kLength}, ElementType::kF16)});
 }
 
 // ---- Programs that are compared with the interpreter.
@@ -337,6 +317,15 @@ TEST_P(IndexingTest, AgreesWithTheInterpreter) {
 // The interpreter takes quadratic time over a cumulative sum.
 class CompiledIndexingTest : public IndexingTest {};
 GRAFT_TEST_ON_BACKENDS(CompiledIndexingTest, Backend::kCpu, Backend::kCuda);
+
+TEST_P(CompiledIndexingTest, ACumulativeSumOfHalvesAccumulatesInF32) {
+  constexpr int kLength = 2100;  // In f16, 2048 + 1 is 2048.
+  Expect({Vector(Numbers(kLength, 1), ElementType::kF16)},
+         [](Arguments x) {
+           return std::vector{Slice(Cumsum(x[0]), {kLength - 1}, {kLength})};
+         },
+         {Vector({kLength}, ElementType::kF16)});
+}
 
 TEST_P(CompiledIndexingTest, ALongCumulativeSumIsBlocked) {
   // In order, each 1 would be lost against 2^24.
