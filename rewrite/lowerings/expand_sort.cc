@@ -34,7 +34,7 @@ constexpr int64_t kTileRows = 16;
 constexpr int64_t kMaxCpuThreadLength = 8192;
 constexpr int64_t kMaxGpuThreadLength = 32;
 // Up to this k, as many reductions are quicker than a sort.
-constexpr int64_t kMaxSelected = 8;
+constexpr int64_t kMaxSelected = 16;
 
 void RequireShortEnough(const Op& op, const Index& length, Builder& b) {
   if (ProveAtMost(length, kMaxLength)) return;
@@ -197,30 +197,45 @@ Value Outranks(Value key, Value position, Value other_key,
   return Gt(key, other_key) | wins_tie;
 }
 
-// The positions of the k largest keys: each is the best of those that the one
+// The key and position that outrank all others in each row.
+Values Best(Values pairs, const Values& worst) {
+  return Reduce(std::move(pairs), worst, {-1}, [](Buffers x) {
+    const Value keeps = Outranks(x[0], x[1], x[2], x[3]);
+    return Values{Select(keeps, x[0], x[2]), Select(keeps, x[1], x[3])};
+  });
+}
+
+// The positions of the largest keys: each is the best of those that the one
 // before it outranks.
-Value SelectLargest(Value keys, Value positions, int64_t k, Builder& b) {
-  const int axis = keys.rank() - 1;
+Value SelectLargest(Value keys, Value positions, const Shape& shape,
+                    Builder& b) {
   const Values worst = {
       b.Constant(*IdentityOf(Opcode::kMaximum, keys.element())),
       b.Constant(kPosition, kMaxLength)};
-  std::vector<Index> dims = keys.dims();
-  dims[axis] = 1;
-  Values left = {keys, positions};
-  Values found;
-  while (std::ssize(found) < k) {
-    Values best = Reduce(left, worst, {axis}, [](Buffers pairs) {
-      const Value keeps = Outranks(pairs[0], pairs[1], pairs[2], pairs[3]);
-      return Values{Select(keeps, pairs[0], pairs[2]),
-                    Select(keeps, pairs[1], pairs[3])};
-    });
-    for (Value& x : best) x = Reshape(x, Shape(dims));
-    found.push_back(best[1]);
-    const Value remains = Outranks(best[0], best[1], keys, positions);
-    left = {Select(remains, keys, worst[0]),
-            Select(remains, positions, worst[1])};
-  }
-  return Concatenate(found, axis);
+  std::vector<Index> dims = shape.dims();
+  const Index k = std::exchange(dims.back(), 1);
+  const Shape column(std::move(dims));
+  if (k == 1) return Reshape(Best({keys, positions}, worst)[1], column);
+  const Values first = {
+      BroadcastTo(b.Constant(*IdentityOf(Opcode::kMinimum, keys.element())),
+                  column),
+      b.Full({kPosition, column}, -1), b.Constant(kPosition, 0),
+      b.Full({kPosition, shape}, 0)};
+  return Repeat(b, k, first,
+                [&](Buffers last) {
+                  const Value remains =
+                      Outranks(last[0], last[1], keys, positions);
+                  const Values best =
+                      Best({Select(remains, keys, worst[0]),
+                            Select(remains, positions, worst[1])},
+                           worst);
+                  const Value position = Reshape(best[1], column);
+                  std::vector<Operand> at(shape.rank(), 0);
+                  at.back() = last[2];
+                  return Values{Reshape(best[0], column), position, last[2] + 1,
+                                DynamicUpdateSlice(last[3], position, at)};
+                })
+      .back();
 }
 
 }  // namespace
@@ -265,8 +280,8 @@ Replacement ExpandTopK(const Match& m, Builder& b) {
   const Value keys = IsFloat(x.element()) ? TotalOrderKey(x) : x;
   Value positions = b.Iota({kPosition, x.shape()}, axis);
   const Index& k = op.result().dims()[axis];
-  if (k.is_constant() && k.constant() > 0 && k.constant() <= kMaxSelected) {
-    positions = SelectLargest(keys, positions, k.constant(), b);
+  if (ProveAtMost(1, k) && ProveAtMost(k, kMaxSelected)) {
+    positions = SelectLargest(keys, positions, op.result().shape(), b);
   } else {
     positions = SortBy({keys, positions}, axis,
                        [](Buffers pairs) { return Gt(pairs[0], pairs[1]); })[1];

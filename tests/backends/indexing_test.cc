@@ -257,7 +257,7 @@ func @main(%k: i8[3, N, 6], %l: bool[3, N, 6], %z: c64[3, N, 6]) -> (a, b, c) {
     {"TopK",
      R"(
 func @main(%x: bf16[2, N]) -> (a, b, c, d) {
-  %a, %b = top_k %x {k = 2}
+  %a, %b = top_k %x {k = 1}
   %c, %d = top_k %x {k = N - 1}
   return %a, %b, %c, %d
 })",
