@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -21,6 +22,7 @@ struct Life {
   Op* alloc;
   int first_step = -1;
   int last_step = -1;
+  bool is_swapped = false;
 };
 
 struct Slot {
@@ -71,9 +73,9 @@ class LifeFinder {
       if (is_new) lives_.push_back({root.op(), step_});
       lives_[entry->second].last_step = step_;
       if (touched != nullptr) touched->push_back(entry->second);
-      // It is the caller's memory, or it has no fixed address.
-      if (op.Is(Opcode::kToTensor) || op.Is(Opcode::kSwap))
-        lives_[entry->second].alloc = nullptr;
+      lives_[entry->second].is_swapped |= op.Is(Opcode::kSwap);
+      // It leaves the function, in the caller's memory.
+      if (op.Is(Opcode::kToTensor)) lives_[entry->second].alloc = nullptr;
     }
   }
 
@@ -107,13 +109,23 @@ std::vector<int>::iterator BestFit(std::vector<int>& free,
   return fitting != free.end() ? fitting : growing;
 }
 
+// The lives that may share slots. Slots that change places must be of one size.
+std::map<std::string, std::vector<Life>> Pools(absl::Span<const Life> lives) {
+  std::map<std::string, std::vector<Life>> pools;
+  for (const Life& life : lives) {
+    // A variant's scratch stays in it, so that other sizes don't pay for it.
+    if (life.alloc == nullptr || !IsHostLevel(*life.alloc->block())) continue;
+    const Index bytes = life.alloc->result().type().Bytes();
+    pools[life.is_swapped ? bytes.ToString() : ""].push_back(life);
+  }
+  return pools;
+}
+
 std::vector<Slot> AssignSlots(absl::Span<const Life> lives) {
   std::vector<Slot> slots;
   std::vector<int> free;
   std::multimap<int, int> busy;  // Slots by their tenant's last step.
   for (const Life& life : lives) {
-    // A variant's scratch stays in it, so that other sizes don't pay for it.
-    if (life.alloc == nullptr || !IsHostLevel(*life.alloc->block())) continue;
     for (; !busy.empty() && busy.begin()->first < life.first_step;
          busy.erase(busy.begin()))
       free.push_back(busy.begin()->second);
@@ -143,6 +155,10 @@ absl::Status Share(const Slot& slot, Function& function) {
         b.Make({Opcode::kView, {memory}, {}, {tenant->result().type()}});
     GRAFT_RETURN_IF_ERROR(b.status());
     view.set_name(tenant->result().name());
+    for (Op* user : tenant->result().Users()) {
+      if (user->Is(Opcode::kSwap))
+        user->SetOperand(user->operand(0) == tenant->result() ? 0 : 1, memory);
+    }
     tenant->result().ReplaceAllUsesWith(view);
     tenant->Erase();
   }
@@ -153,8 +169,11 @@ absl::Status Share(const Slot& slot, Function& function) {
 
 absl::Status PlanBuffers(Module& module, const Target& /*target*/) {
   for (const auto& function : module.functions()) {
-    for (const Slot& slot : AssignSlots(LifeFinder().Run(function->body())))
-      GRAFT_RETURN_IF_ERROR(Share(slot, *function));
+    for (const auto& [size, lives] :
+         Pools(LifeFinder().Run(function->body()))) {
+      for (const Slot& slot : AssignSlots(lives))
+        GRAFT_RETURN_IF_ERROR(Share(slot, *function));
+    }
   }
   return absl::OkStatus();
 }

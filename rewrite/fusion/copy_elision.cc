@@ -149,6 +149,10 @@ absl::Status CopyElision::Elide() {
   DelayCopies();
   for (Op& op : block_)
     ForEachRootUsed(op, [&](Value root) { last_users_[root] = &op; });
+  for (const Value output : block_.returned()) {
+    if (const Op* contents = output.DefinedBy(Opcode::kToTensor))
+      last_users_[RootBuffer(contents->operand(0))] = block_.back();
+  }
   for (Op& op : block_) {
     if (!copies_.contains(&op)) continue;
     const Value source = RootBuffer(op.operand(0));

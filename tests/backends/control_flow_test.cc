@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "absl/container/flat_hash_set.h"
 #include "graft/ir/cloner.h"
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/text.h"
@@ -374,6 +375,9 @@ TEST(HostLoopTest, RandomNestsSurviveThePipeline) {
                          BuildProgram(types, NestOf(seed)));
     ASSERT_OK_AND_ASSIGN(Module after, BuildProgram(types, NestOf(seed)));
     ASSERT_OK(RunPasses(DefaultPipeline(), Target(), after)) << seed;
+    absl::flat_hash_set<Value> outputs;
+    for (const Value output : after.main().outputs())
+      EXPECT_TRUE(outputs.insert(RootBuffer(output.op()->operand(0))).second);
     ASSERT_OK_AND_ASSIGN(const Executable expected,
                          Compile(*CloneModule(before), {Backend::kReference}));
     ASSERT_OK_AND_ASSIGN(const Executable actual,
@@ -403,6 +407,20 @@ TEST(HostLoopTest, NoTripCopiesOrWaits) {
           << PrintText(module);
     });
   }
+}
+
+TEST(HostLoopTest, LoopsInARowShareTheirBuffers) {
+  const auto program = [](Builder& b, const Values& x) {
+    Values last = x;
+    for (int i = 0; i < 10; ++i)
+      last = Repeat(b, 9, last, [&](Carried c) { return Values{c[0] + x[0]}; });
+    return last;
+  };
+  ASSERT_OK_AND_ASSIGN(Module module, BuildProgram({"f32[N]"}, program));
+  ASSERT_OK(RunPasses(DefaultPipeline(), Target(), module));
+  int allocs = 0;
+  module.main().body().Walk([&](Op& op) { allocs += op.Is(Opcode::kAlloc); });
+  EXPECT_EQ(allocs, 3);  // The carried value, its successor and the output.
 }
 
 class EmulatedLoopTest : public EmulatorTest {};

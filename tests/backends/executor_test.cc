@@ -11,9 +11,9 @@
 #include "graft/backends/cpu/device.h"
 #include "graft/backends/cpu/prelude.h"
 #include "graft/backends/executable_impl.h"
+#include "graft/ir/formats/text.h"
 #include "tests/backends/scheduled_text.h"
 #include "tests/support/backends.h"
-#include "graft/ir/formats/text.h"
 
 namespace {
 thread_local int allocations = 0;
