@@ -110,6 +110,15 @@ absl::StatusOr<Verdict> RunChecks(TestProgram& test,
   return failures.Sum();
 }
 
+// Random indices would break them.
+void DropPromisesAboutIndices(Function& function) {
+  function.body().Walk([](Op& op) {
+    for (const char* promise : {"unique_indices", "indices_are_sorted"}) {
+      if (op.attributes().Has(promise)) op.SetAttribute(promise, false);
+    }
+  });
+}
+
 // On the reference backend, what is tested is the rewritten program.
 absl::StatusOr<Verdict> CompareWithInterpreter(
     const Module& module, const CheckArguments& arguments) {
@@ -146,6 +155,8 @@ absl::StatusOr<Verdict> Run(TestProgram& test,
   GRAFT_RETURN_IF_ERROR(test.module.status());
   if (!test.checks.empty()) return RunChecks(test, arguments);
   if (!test.module->main().inputs().empty()) {
+    for (const auto& function : test.module->functions())
+      DropPromisesAboutIndices(*function);
     return CompareWithInterpreter(*test.module, arguments);
   }
   GRAFT_ASSIGN_OR_RETURN(const Executable executable,
