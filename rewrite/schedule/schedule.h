@@ -53,6 +53,14 @@ struct Staging {
   bool in_registers = false;
 };
 
+// For processors that run one thread's instructions in order.
+struct Grouping {
+  // Scalar accesses to an aligned word of up to this size become one.
+  int word_bytes = 0;
+  // Loads of up to this many bytes in all are issued before any is used.
+  int batch_bytes = 0;
+};
+
 struct Schedule {
   std::string ToString() const;
 
@@ -64,6 +72,7 @@ struct Schedule {
   bool flatten = false;
   std::map<std::string, Split> splits = {};  // By the dimension's name.
   Staging staging = {};
+  Grouping grouping = {};
   bool narrow_indices = false;
   Index streaming = 0;  // Vector stores bypass the caches if this is positive.
 };

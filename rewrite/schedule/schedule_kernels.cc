@@ -8,6 +8,7 @@
 #include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/engine/dead_code.h"
+#include "graft/rewrite/schedule/access_grouping.h"
 #include "graft/rewrite/schedule/cutting.h"
 #include "graft/rewrite/schedule/interleaving.h"
 #include "graft/rewrite/schedule/kernel_facts.h"
@@ -85,8 +86,10 @@ class Scheduler {
       if (own == nullptr) return;
       if (schedule.staging.longest_row > 0)
         b_.Fail(StageRows(*own, schedule.staging));
-      if (Op* made = SplitLoops(*own, schedule, WorkOf(cycles, schedule), b_))
+      if (Op* made = SplitLoops(*own, schedule, WorkOf(cycles, schedule), b_)) {
         b_.Fail(CoalesceStridedAccesses(*made));
+        b_.Fail(GroupAccesses(*made, schedule.grouping));
+      }
     }
     own->Erase();
   }
