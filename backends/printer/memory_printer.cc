@@ -82,14 +82,18 @@ std::optional<MemoryPrinter::Contiguous> MemoryPrinter::Contiguous::Of(
 }
 
 void MemoryPrinter::Contiguous::Require(const Index& at_zero, int64_t stride) {
-  if (stride > 0) {
+  // A boundary that lies between two vectors keeps all the lanes or none.
+  const bool is_between_vectors =
+      (stride == 1 && at_zero.DivideExactly(lanes)) ||
+      (stride == -1 && (at_zero + 1).DivideExactly(lanes));
+  if (stride == 0 || is_between_vectors) {
+    guards.push_back(at_zero);
+  } else if (stride > 0) {
     const Index bound = CeilDiv(-at_zero, stride);
     first = first ? Max(*first, bound) : bound;
-  } else if (stride < 0) {
+  } else {
     const Index bound = FloorDiv(at_zero, -stride) + 1;
     end = end ? Min(*end, bound) : bound;
-  } else {
-    guards.push_back(at_zero);
   }
 }
 
