@@ -4,8 +4,10 @@
 
 #ifdef __CUDACC__
 #define GRAFT_INLINE __device__ __forceinline__
+// Without the 1, ptxas saves registers for more blocks: it spills, and holds
+// back loads that were meant to go out together.
 #define GRAFT_KERNEL(threads) \
-  extern "C" __global__ void __launch_bounds__(threads)
+  extern "C" __global__ void __launch_bounds__(threads, 1)
 #define GRAFT_SHARED(T, name, count) __shared__ __align__(16) T name[count]
 #define GRAFT_UNROLL _Pragma("unroll")
 #endif

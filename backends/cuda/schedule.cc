@@ -1,10 +1,14 @@
+// The figures here follow from an H100's size and latency. None is measured.
+
 #include "graft/backends/cuda/schedule.h"
 
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "graft/backends/cuda/schedule_traffic.h"
 #include "graft/rewrite/schedule/kernel_facts.h"
 #include "graft/rewrite/schedule/lane_choice.h"
 #include "graft/rewrite/schedule/schedule.h"
@@ -12,19 +16,34 @@
 namespace graft {
 namespace {
 
-constexpr int kWarp = 32;
+constexpr int kSmallBlock = 128;
 constexpr int kBlock = 256;
-constexpr int kVectorBytes = 16;
-// Enough loads in flight, for each thread, to fill the memory bus.
+constexpr int kLargestBlock = 1024;
+// Below this many threads, multiprocessors idle.
+constexpr int64_t kManyThreads = 1 << 16;
+// Work on fewer elements than this takes about as long as a launch.
+constexpr int64_t kFewElements = 1 << 16;
+
+// With all threads resident, this much from each fills the memory bus.
 constexpr int kBytesInFlight = 32;
+// A thread in a loop has fewer neighbours, and waits once in each step.
+constexpr int kLoopBytesInFlight = 128;
+// About a quarter of the registers that a thread can have.
+constexpr int kLoadBatchBytes = 256;
 // A thread's part of a row that is held in registers.
-constexpr int kRowBytesPerThread = 128;
-// Unrolling stops where it would take a thread past this many scalar ops.
-constexpr int kUnrollBudget = 1024;
-// Below this many threads, a large GPU has idle multiprocessors.
-constexpr int64_t kManyThreads = 1 << 17;
+constexpr int kHeldBytes = 128;
+constexpr int kMaxCopies = 8;
+// Unrolling stops where it would take a loop's body past this many scalar ops.
+constexpr int kUnrollBudget = 512;
+// A kernel with more ops is slow to compile, and its indices matter little.
+constexpr int kHeavyOps = 200;
+
 constexpr int64_t kColumnChunk = 64;
 constexpr int64_t kRowChunk = 8192;
+// The longest row that one warp reads in scalars.
+constexpr int64_t kWarpRow = 1024;
+// A block for each row leaves the GPU's last wave of blocks nearly full.
+constexpr int64_t kManyRows = 2048;
 constexpr int kMaxGeneratedSolveOrder = 16;
 
 int CeilToPowerOfTwo(int64_t n) {
@@ -32,178 +51,309 @@ int CeilToPowerOfTwo(int64_t n) {
       std::bit_ceil(static_cast<uint64_t>(std::clamp<int64_t>(n, 1, 1 << 20))));
 }
 
+int FloorToPowerOfTwo(int64_t n) {
+  return CeilToPowerOfTwo(std::max<int64_t>(n, 1) / 2 + 1);
+}
+
 int CeilDivide(int64_t a, int64_t b) {
   return static_cast<int>(CeilDiv(a, b).constant());
 }
 
-// Vectors for some loops, and what has to hold of the sizes to use them.
-struct Vectors {
-  int lanes = 1;
-  std::vector<Index> conditions = {};
-  Substitution assumptions = {};
+// A size that is not known may be large, and speed matters most if it is.
+int64_t AtMost(const Index& size) {
+  return std::clamp<int64_t>(ConstantUpperBound(size).value_or(1 << 30), 1,
+                             1 << 30);
+}
+
+// Enough copies of the loop's body for `bytes` of loads to go out together.
+int CopiesToLoad(int bytes, const LoopFacts& loop, int lanes) {
+  if (!CanUnroll(loop) || !loop.inner.empty()) return 1;
+  return FloorToPowerOfTwo(
+      std::min({CeilDivide(bytes, int64_t{FreshBytes(loop)} * lanes),
+                kUnrollBudget / (lanes * std::max(loop.ops, 1)), kMaxCopies}));
+}
+
+// Each accumulator adds a partial result to store and to load again.
+int64_t ShortestColumnChunk(const LoopFacts& root) {
+  int accumulators = 1;
+  for (const LoopFacts& loop : root.inner)
+    accumulators = std::max(accumulators, loop.accumulators);
+  return kColumnChunk * FloorToPowerOfTwo(accumulators);
+}
+
+// The variants of one kernel, best first.
+class Menu {
+ public:
+  explicit Menu(const KernelFacts& facts) : facts_(facts) {}
+
+  // Parts and heavy kernels get no variant that is only somewhat faster.
+  bool allows_choice() const {
+    return !facts_.is_part && facts_.root.AllOps() <= kHeavyOps;
+  }
+
+  Vectors VectorsFor(absl::Span<const LoopFacts* const> loops) const {
+    Vectors vectors = FindVectors(loops);
+    return vectors.conditions.empty() || allows_choice() ? vectors : Vectors();
+  }
+
+  // For the sizes that suit the vectors and 32-bit indices.
+  void AddFast(std::vector<Index> conditions, Schedule schedule,
+               const Vectors& vectors) {
+    for (const auto* more : {&vectors.conditions, &facts_.narrow_if})
+      conditions.insert(conditions.end(), more->begin(), more->end());
+    Add(std::move(conditions), std::move(schedule), /*is_narrow=*/true);
+    variants_.back().assumptions = vectors.assumptions;
+  }
+
+  // For all the sizes that meet the conditions.
+  void AddGeneral(std::vector<Index> conditions, Schedule schedule) {
+    Add(std::move(conditions), std::move(schedule), facts_.narrow_if.empty());
+  }
+
+  // A cut or a tiling.
+  void AddParts(std::vector<Index> conditions, Schedule schedule) {
+    if (!facts_.is_part)
+      variants_.push_back({std::move(conditions), std::move(schedule)});
+  }
+
+  std::vector<Variant> Finish() && { return std::move(variants_); }
+
+ private:
+  void Add(std::vector<Index> conditions, Schedule schedule, bool is_narrow) {
+    schedule.flatten = true;
+    schedule.grouping = {kWordBytes, kLoadBatchBytes};
+    schedule.narrow_indices = is_narrow;
+    variants_.push_back({std::move(conditions), std::move(schedule)});
+  }
+
+  const KernelFacts& facts_;
+  std::vector<Variant> variants_;
 };
 
-class Chooser {
+// Each thread has points of the domain to itself, and runs their inner loops.
+class ThreadPerPoint {
  public:
-  explicit Chooser(const KernelFacts& facts)
-      : facts_(facts),
-        root_(facts.root),
-        bytes_(std::min(facts.widest_bytes, kVectorBytes)) {}
+  ThreadPerPoint(const KernelFacts& facts, Menu& menu)
+      : facts_(facts), root_(facts.root), menu_(menu) {}
 
-  std::vector<Variant> Run() {
-    if (root_.inner.empty()) {
-      Elementwise();
-    } else if (PrefersRows()) {
-      Rows();
-    } else {
-      Columns();
+  void AddVariants() {
+    if (root_.dims.empty()) return menu_.AddGeneral({}, With(1));
+    if (root_.inner.empty()) AddTiles();
+    if (facts_.can_cut) AddCut();
+    const Vectors vectors = ChooseVectors();
+    const bool always = vectors.conditions.empty();
+    if (menu_.allows_choice()) {
+      menu_.AddFast({}, With(vectors.lanes), vectors);
+      // Flattening divides, which is much cheaper in 32 bits.
+      if (!always && root_.dims.size() > 1) menu_.AddFast({}, With(1), {});
     }
-    return std::move(variants_);
+    menu_.AddGeneral({}, With(always ? vectors.lanes : 1));
   }
 
  private:
-  // Whether neighbouring threads should share a row, or each have their own.
-  bool PrefersRows() const {
-    const auto is_shareable = [](const LoopFacts& loop) {
-      return loop.is_reorderable;
-    };
-    if (!facts_.can_share_rows ||
-        std::none_of(root_.inner.begin(), root_.inner.end(), is_shareable))
-      return false;
-    const std::vector<LanePick> picks = ChooseLanes(root_, kWarp);
-    if (picks.empty() || picks[0].loop != &root_) return true;
-    // What is left of a cut is too small to keep single threads busy.
-    return facts_.is_part && Guess(root_.Iterations()) < kManyThreads / kWarp &&
-           Guess(facts_.LongestRow()) > kColumnChunk;
-  }
-
-  void Elementwise() {
-    if (root_.dims.empty()) return AddFallback({});
+  void AddTiles() {
     const DimFacts& last = root_.dims.back();
-    const DimFacts* partner =
-        last.can_interleave ? TransposedPartner(root_, last, kWarp) : nullptr;
-    if (partner != nullptr && facts_.can_share_rows && !facts_.is_part) {
-      const int size = bytes_ <= 4 ? 64 : 32;
-      AddExact({partner->extent - size / 4, last.extent - size / 4},
-               {.tiling = {size, partner->name}});
-    }
-    ThreadPerElement({});
+    const DimFacts* partner = last.can_interleave && facts_.can_share_rows
+                                  ? TransposedPartner(root_, last, kWarpThreads)
+                                  : nullptr;
+    if (partner == nullptr) return;
+    // Vectors are free of bank conflicts only in tile rows of 128 bytes.
+    const int bytes = ElementBytes(root_);
+    const bool has_vectors =
+        Mod(last.extent, 4) == 0 && Mod(partner->extent, 4) == 0;
+    const int size = bytes > 4 || (bytes == 4 && has_vectors) ? 32 : 64;
+    menu_.AddParts({partner->extent - 16, last.extent - 16},
+                   {.tiling = {size, partner->name}});
   }
 
-  void Columns() {
-    if (facts_.can_cut && !facts_.is_part) {
-      const Index row = facts_.LongestRow();
-      const Index rows = root_.Iterations();
-      const Index chunk =
-          Max(kColumnChunk, CeilDiv(row * rows, 8 * kManyThreads));
-      AddExact({row - 2 * chunk, kManyThreads - rows},
-               {.cut = {chunk, /*chunks_first=*/true}});
-    }
-    Schedule schedule;
-    for (const LoopFacts& loop : root_.inner) {
-      if (loop.accumulators == 0 || !loop.inner.empty() ||
-          !loop.dims.back().can_interleave)
-        continue;
-      schedule.splits[loop.dims.back().name] = {
-          .copies = loop.ops <= 16 ? 4 : 1, .peel = true};
-    }
-    ThreadPerElement(schedule);
-  }
-
-  void ThreadPerElement(Schedule schedule) {
-    if (root_.dims.empty()) return AddFallback(schedule);
-    const auto can_interleave = [](const DimFacts& dim) {
-      return dim.can_interleave;
-    };
-    const bool can_unroll =
-        root_.inner.empty() &&
-        std::all_of(root_.dims.begin(), root_.dims.end(), can_interleave);
-    const auto with = [&](int lanes) {
-      const int copies =
-          can_unroll &&
-                  Guess(root_.Iterations()) * (root_.Iterations().is_constant()
-                                                   ? 1
-                                                   : kManyThreads) >
-                      kManyThreads * lanes
-              ? std::clamp(std::min(kBytesInFlight / (bytes_ * lanes),
-                                    kUnrollBudget / 8 /
-                                        (lanes * std::max(root_.ops, 1))),
-                           1, 4)
-              : 1;
-      schedule.splits[root_.dims.back().name] = {
-          .copies = copies,
-          .threads = root_.ops > 200 ? kBlock / 2 : kBlock,
-          .lanes = lanes};
-      return schedule;
-    };
-    const Vectors vectors =
-        root_.inner.empty() ? FindVectors({&root_}) : Vectors();
-    if (vectors.lanes > 1)
-      Add(vectors.conditions, with(vectors.lanes), vectors.assumptions);
-    Add({}, with(1));
-    AddFallback(with(1));
-  }
-
-  void Rows() {
-    std::vector<const LoopFacts*> shared;
-    int ops = 0;
-    for (const LoopFacts& loop : root_.inner) {
-      if (!loop.is_reorderable) continue;
-      shared.push_back(&loop);
-      ops = std::max(ops, loop.AllOps());
-    }
-    const Vectors vectors = FindVectors(shared);
-    const bool can_hold =
-        shared.size() == root_.inner.size() &&
-        std::all_of(shared.begin(), shared.end(), [](const LoopFacts* loop) {
-          return loop->inner.empty() &&
-                 std::all_of(
-                     loop->dims.begin(), loop->dims.end(),
-                     [](const DimFacts& dim) { return dim.can_interleave; });
-        });
-    const int each = std::clamp(kUnrollBudget / 2 / std::max(ops, 1), 1,
-                                kRowBytesPerThread / std::max(bytes_, 4));
+  void AddCut() {
     const Index row = facts_.LongestRow();
-    std::vector<int64_t> limits = {kWarp, 4 * kWarp, int64_t{each} * kWarp,
-                                   int64_t{each} * kBlock};
-    if (row.is_constant()) limits = {std::max<int64_t>(row.constant(), 1)};
-    if (!can_hold || (facts_.is_part && !row.is_constant())) limits.clear();
-    for (const int64_t limit : limits) {
-      if (limit > int64_t{each} * kBlock) continue;
-      std::vector<Index> conditions = vectors.conditions;
-      conditions.push_back(limit - row);
-      if (vectors.lanes > 1 &&
-          (limit > 4 * kWarp || vectors.conditions.empty())) {
-        Add(conditions, HeldRows(shared, limit, each, vectors.lanes),
-            vectors.assumptions);
-      }
-      Add({limit - row}, HeldRows(shared, limit, each, 1));
-    }
-    if (facts_.can_cut && !facts_.is_part) {
-      AddExact(
-          {row - kRowChunk - 1, kManyThreads / kBlock - root_.Iterations()},
-          {.cut = {kRowChunk}});
-    }
-    const int lanes = vectors.conditions.empty() ? vectors.lanes : 1;
-    AddFallback(StreamedRows(shared, can_hold ? std::min(4, each) : 1, lanes));
+    const Index points = root_.Iterations();
+    const Index chunk = Max(ShortestColumnChunk(root_),
+                            CeilDiv(row * points, 16 * kManyThreads));
+    menu_.AddParts({row - 2 * chunk, 2 * kManyThreads - points},
+                   {.cut = {chunk, /*chunks_first=*/true}});
   }
 
-  // Each row is read once, into the registers of as few threads as can hold it.
-  Schedule HeldRows(absl::Span<const LoopFacts* const> loops, int64_t limit,
-                    int each, int lanes) const {
-    const int vectors = CeilDivide(limit, lanes);
-    const int fewest = CeilToPowerOfTwo(CeilDivide(limit, each));
-    // A group reads whole sectors, and is a warp if the row is long enough.
-    const int threads =
-        std::max({fewest, std::min(kWarp, CeilToPowerOfTwo(vectors / 2)), 2,
-                  std::min(32 / (bytes_ * lanes), CeilToPowerOfTwo(vectors))});
-    Schedule schedule = GroupPerRow(threads);
+  Vectors ChooseVectors() const {
+    const Vectors vectors = menu_.VectorsFor({&root_});
+    if (root_.inner.empty()) return vectors;
+    // Lanes take the place of threads, which a long loop may need more.
+    const bool pays =
+        root_.dims.back().extent.is_constant() &&
+        AtMost(root_.Iterations()) >= kManyThreads / 4 * vectors.lanes &&
+        root_.AllOps() * vectors.lanes <= kUnrollBudget;
+    return pays ? vectors : Vectors();
+  }
+
+  Schedule With(int lanes) const {
+    Schedule schedule;
+    int bytes = root_.dims.empty() ? 0 : FreshBytes(root_);
+    int ops = root_.ops;
+    bool is_straight = CanUnroll(root_);
+    for (const LoopFacts& loop : root_.inner) {
+      const Split split = SplitOfInner(loop, lanes);
+      schedule.splits[loop.dims.back().name] = split;
+      is_straight &= loop.Iterations() == split.copies && loop.inner.empty();
+      bytes = std::max(bytes, split.copies * FreshBytes(loop));
+      ops += split.copies * loop.ops;
+    }
+    if (root_.dims.empty()) return schedule;
+    const int64_t copies = std::min<int64_t>(
+        {is_straight ? kMaxCopies : 1,
+         CeilDivide(kBytesInFlight, int64_t{bytes} * lanes),
+         kUnrollBudget / 2 / (lanes * std::max(ops, 1)),
+         AtMost(root_.Iterations()) / (kManyThreads * lanes)});
+    // Small blocks spread long-running threads evenly over the GPU.
+    schedule.splits[root_.dims.back().name] = {
+        .copies = FloorToPowerOfTwo(copies),
+        .threads = is_straight && ops <= kHeavyOps / 4 ? kBlock : kSmallBlock,
+        .lanes = lanes};
+    return schedule;
+  }
+
+  // A short loop is unrolled whole, so that its accesses can be joined.
+  static Split SplitOfInner(const LoopFacts& loop, int lanes) {
+    const Index trips = loop.Iterations();
+    if (trips.is_constant() && trips.constant() <= kMaxCopies &&
+        CanUnroll(loop) && loop.inner.empty() &&
+        trips.constant() * lanes * loop.ops <= kUnrollBudget)
+      return {.copies = static_cast<int>(AtMost(trips))};
+    const int copies = std::min(
+        CopiesToLoad(kLoopBytesInFlight, loop, lanes),
+        FloorToPowerOfTwo(kMaxCopies / std::max(loop.accumulators, 1)));
+    return {.copies = copies, .peel = copies > 1};
+  }
+
+  const KernelFacts& facts_;
+  const LoopFacts& root_;
+  Menu& menu_;
+};
+
+// A group of threads shares the inner loops of each point of the domain.
+class GroupPerRow {
+ public:
+  GroupPerRow(const KernelFacts& facts, Menu& menu)
+      : facts_(facts), root_(facts.root), menu_(menu) {
+    for (const LoopFacts& loop : root_.inner) {
+      can_hold_ &= loop.is_reorderable && loop.inner.empty() && CanUnroll(loop);
+      if (!loop.is_reorderable) continue;
+      loops_.push_back(&loop);
+      ops_ = std::max(ops_, loop.AllOps());
+      bytes_ = std::max(bytes_, ElementBytes(loop));
+      fresh_bytes_ = std::max(fresh_bytes_, FreshBytes(loop));
+    }
+  }
+
+  void AddVariants() {
+    const Vectors vectors = menu_.VectorsFor(loops_);
+    if (const auto longest = ConstantUpperBound(row_)) {
+      AddForKnownRows(std::max<int64_t>(*longest, 1),
+                      vectors.conditions.empty() ? vectors.lanes : 1);
+    } else {
+      AddForAnyRows(vectors);
+    }
+  }
+
+ private:
+  void AddForKnownRows(int64_t longest, int lanes) {
+    const int each = HeldElements(lanes);
+    // A thread of a large block has registers for one row and little else.
+    const int most_threads =
+        fresh_bytes_ <= bytes_ && ops_ <= 16 ? kLargestBlock : kBlock;
+    const bool holds = can_hold_ && longest <= int64_t{each} * most_threads;
+    if (!holds || loops_.size() == 1) AddCut();
+    menu_.AddGeneral(
+        {}, holds ? Held(longest, ThreadsToHold(longest, each, lanes), lanes)
+                  : Streamed(ThreadsToStream(longest, lanes), lanes));
+  }
+
+  // The general variants put many short rows in a block, so that the grid can
+  // hold as many rows as memory can.
+  void AddForAnyRows(const Vectors& vectors) {
+    const int lanes = vectors.conditions.empty() ? vectors.lanes : 1;
+    const bool has_choice = menu_.allows_choice();
+    if (AtMost(root_.Iterations()) >= kManyRows) {
+      if (has_choice || (facts_.is_part && RowsInterleave()))
+        menu_.AddGeneral({(facts_.is_part ? 64 : 32) - row_}, Streamed(4, 1));
+      if (has_choice && vectors.lanes > 1) AddForAlignedRows(vectors);
+      if (!facts_.is_part)
+        menu_.AddGeneral({kWarpRow - row_}, Streamed(kWarpThreads, 1));
+    }
+    AddCut();
+    if (has_choice && vectors.lanes > lanes)
+      menu_.AddFast({}, Streamed(2 * kBlock, vectors.lanes), vectors);
+    menu_.AddGeneral({}, Streamed(kBlock, lanes));
+  }
+
+  void AddForAlignedRows(const Vectors& vectors) {
+    if (!can_hold_ || loops_.size() == 1) {
+      return menu_.AddFast({2 * kWarpRow - row_},
+                           Streamed(kWarpThreads, vectors.lanes), vectors);
+    }
+    // Half as much as of a known row, since a shorter one wastes the rest.
+    const int each = std::max(HeldElements(vectors.lanes) / 2, vectors.lanes);
+    for (const int threads : {kBlock / 16, kBlock / 4, kBlock}) {
+      const int limit = threads * each;
+      menu_.AddFast({limit - row_}, Held(limit, threads, vectors.lanes),
+                    vectors);
+    }
+  }
+
+  void AddCut() {
+    if (!facts_.can_cut) return;
+    // With the chunks first, rows that interleave meet in the cache.
+    menu_.AddParts({row_ - 2 * kRowChunk - 1, kManyRows - root_.Iterations()},
+                   {.cut = {kRowChunk, /*chunks_first=*/RowsInterleave()}});
+  }
+
+  bool RowsInterleave() const {
+    const LoopFacts& loop = *loops_[0];
+    return !root_.dims.empty() && Scatter(loop.accesses, root_.dims.back()) <
+                                      Scatter(loop.accesses, loop.dims.back());
+  }
+
+  // The most that one thread holds. Halves are computed, and held, as floats.
+  int HeldElements(int lanes) const {
+    return std::max(lanes, FloorToPowerOfTwo(std::min(
+                               kUnrollBudget / ops_,
+                               kHeldBytes / std::max(facts_.widest_bytes, 4))));
+  }
+
+  int ThreadsToHold(int64_t length, int each, int lanes) const {
+    const int vectors = CeilDivide(length, lanes);
+    const int fewest = CeilToPowerOfTwo(CeilDivide(length, each));
+    if (is_tile_) return std::max(fewest, length > 1024 ? kBlock : kSmallBlock);
+    // A warp then takes eight neighbouring rows, and so whole sectors.
+    if (fewest <= 4 && RowsInterleave()) return 4;
+    // Up to a warp, more threads cost little while each has enough to load.
+    const int busy = std::min(
+        FloorToPowerOfTwo(length * bytes_ / kBytesInFlight), kWarpThreads);
+    const int to_fill_a_word = kWordBytes / (bytes_ * lanes);
+    const int to_fill_the_gpu = std::min(
+        FloorToPowerOfTwo(kManyThreads / AtMost(root_.Iterations())), kBlock);
+    return std::max({fewest, 2,
+                     std::min(std::max({busy, to_fill_a_word, to_fill_the_gpu}),
+                              CeilToPowerOfTwo(vectors))});
+  }
+
+  // With fewer rows in flight, each is still cached when the next loop wants
+  // it.
+  int ThreadsToStream(int64_t length, int lanes) const {
+    const int64_t steps = can_hold_ ? kMaxCopies : 2;
+    return std::clamp(FloorToPowerOfTwo(length / (lanes * steps)),
+                      std::min(CeilToPowerOfTwo(length + 1), kWarpThreads),
+                      ops_ <= 32 ? 2 * kBlock : kBlock);
+  }
+
+  // Each row is read once, into the registers of its threads.
+  Schedule Held(int64_t limit, int threads, int lanes) const {
+    Schedule schedule = Groups(threads);
     schedule.staging = {limit, /*in_registers=*/true};
-    for (const LoopFacts* loop : loops) {
-      const int64_t length = std::min(
-          ConstantUpperBound(loop->Iterations()).value_or(limit), limit);
+    for (const LoopFacts* loop : loops_) {
+      const int64_t length = std::min(AtMost(loop->Iterations()), limit);
       schedule.splits[loop->dims.back().name] = {
-          .copies = std::max(CeilDivide(length, int64_t{threads} * lanes), 1),
+          .copies = CeilDivide(length, int64_t{threads} * lanes),
           .threads = threads,
           .lanes = lanes,
           .is_one_step = true};
@@ -211,103 +361,86 @@ class Chooser {
     return schedule;
   }
 
-  Schedule StreamedRows(absl::Span<const LoopFacts* const> loops, int copies,
-                        int lanes) const {
-    const int threads =
-        Guess(facts_.LongestRow()) > 4 * kWarp * lanes ? kBlock : kWarp;
-    Schedule schedule = GroupPerRow(threads);
-    for (const LoopFacts* loop : loops)
+  // Each loop reads the row again.
+  Schedule Streamed(int threads, int lanes) const {
+    Schedule schedule = Groups(threads);
+    for (const LoopFacts* loop : loops_) {
+      const int bytes = lanes > 1 ? 2 * kBytesInFlight : kBytesInFlight;
       schedule.splits[loop->dims.back().name] = {
-          .copies = copies, .threads = threads, .lanes = lanes};
+          .copies = std::min(CopiesToLoad(bytes, *loop, lanes),
+                             threads < kWarpThreads ? 2 : 4),
+          .threads = threads,
+          .lanes = lanes};
+    }
     return schedule;
   }
 
-  Schedule GroupPerRow(int threads) const {
+  // A group that has a tile, or more than a warp, has to be the whole block.
+  Schedule Groups(int threads) const {
     Schedule schedule;
-    if (!root_.dims.empty() && threads <= kWarp)
-      schedule.splits[root_.dims.back().name] = {.groups =
-                                                     kBlock / 2 / threads};
+    if (!root_.dims.empty() && !is_tile_ && threads <= kWarpThreads)
+      schedule.splits[root_.dims.back().name].groups = kSmallBlock / threads;
     return schedule;
-  }
-
-  // The widest vectors that keep the loops' contiguous accesses aligned,
-  // perhaps only if one size is a multiple of their lanes.
-  Vectors FindVectors(absl::Span<const LoopFacts* const> loops) const {
-    for (int lanes = kVectorBytes / bytes_; lanes > 1; lanes /= 2) {
-      if (AreAligned(loops, lanes, {})) return {lanes};
-      std::optional<Index> symbol;
-      loops[0]->dims.back().extent.ForEachName([&](const AtomPtr& atom) {
-        if (atom->kind == Atom::kSymbol) symbol = Index::Of(atom);
-      });
-      if (!symbol || facts_.is_part) continue;
-      const Substitution rounded = {
-          {symbol->AsAtom()->name, FloorDiv(*symbol, lanes) * lanes}};
-      if (AreAligned(loops, lanes, rounded))
-        return {lanes, {-Mod(*symbol, lanes)}, rounded};
-    }
-    return {};
-  }
-
-  static bool AreAligned(absl::Span<const LoopFacts* const> loops, int lanes,
-                         const Substitution& assumptions) {
-    bool has_vector = false;
-    for (const LoopFacts* loop : loops) {
-      const DimFacts& dim = loop->dims.back();
-      const bool rows_end_with_a_vector =
-          Mod(dim.extent.Substitute(assumptions), lanes) == 0;
-      if (!dim.can_interleave || !loop->inner.empty() ||
-          (loop->dims.size() > 1 && !rows_end_with_a_vector))
-        return false;
-      const Index first = Index::Variable("#vector", 0, dim.extent) * lanes;
-      for (AccessFacts access : loop->accesses) {
-        access.offset = access.offset.Substitute(assumptions);
-        const std::optional<Index> stride = LaneStride(access, dim, lanes);
-        if (stride == Index(0)) continue;
-        // Any other stride would spread a warp over more memory than scalars
-        // do.
-        if (stride != Index(1) ||
-            !access.offset.Substitute({{dim.name, first}}).DivideExactly(lanes))
-          return false;
-        has_vector = true;
-      }
-    }
-    return has_vector;
-  }
-
-  // A variant with 32-bit indices. A part would rather have wide ones than a
-  // second variant.
-  void Add(std::vector<Index> conditions, Schedule schedule,
-           Substitution assumptions = {}) {
-    schedule.flatten = true;
-    schedule.narrow_indices = !facts_.is_part || facts_.narrow_if.empty();
-    if (schedule.narrow_indices)
-      conditions.insert(conditions.end(), facts_.narrow_if.begin(),
-                        facts_.narrow_if.end());
-    variants_.push_back(
-        {std::move(conditions), std::move(schedule), std::move(assumptions)});
-  }
-
-  void AddFallback(Schedule schedule) {
-    schedule.flatten = true;
-    schedule.narrow_indices = facts_.narrow_if.empty();
-    AddExact({}, std::move(schedule));
-  }
-
-  void AddExact(std::vector<Index> conditions, Schedule schedule) {
-    variants_.push_back({std::move(conditions), std::move(schedule)});
   }
 
   const KernelFacts& facts_;
   const LoopFacts& root_;
-  const int bytes_;
-  std::vector<Variant> variants_;
+  Menu& menu_;
+  const Index row_ = facts_.LongestRow();
+  const bool is_tile_ = UsesSharedMemory(root_);
+  std::vector<const LoopFacts*> loops_;  // Those that the threads share.
+  bool can_hold_ = true;
+  // The largest of any of those loops.
+  int ops_ = 1;
+  int bytes_ = 1;
+  int fresh_bytes_ = 1;
 };
+
+// Whether neighbouring threads should share a row, or each have their own.
+bool PrefersRows(const KernelFacts& facts) {
+  const LoopFacts& root = facts.root;
+  int along_rows = 0;
+  int across_rows = 0;
+  int64_t row_bytes = 0;
+  for (const LoopFacts& loop : root.inner) {
+    if (!loop.is_reorderable) continue;
+    row_bytes =
+        std::max(row_bytes, AtMost(loop.Iterations()) * ElementBytes(loop));
+    if (root.dims.empty()) continue;
+    const std::vector<AccessFacts> accesses = loop.AllAccesses();
+    along_rows += Scatter(accesses, loop.dims.back());
+    across_rows += Scatter(accesses, root.dims.back());
+  }
+  const int64_t row = AtMost(facts.LongestRow());
+  if (!facts.can_share_rows || row_bytes == 0 ||
+      (row_bytes < kBytesInFlight && row <= kMaxCopies))
+    return false;
+  if (root.dims.empty() || along_rows < across_rows || UsesSharedMemory(root))
+    return true;
+  // Too few threads, each with a long way to go, and a cut would not pay.
+  const int64_t points = AtMost(root.Iterations());
+  if (row < kWarpThreads) return false;
+  // The part that joins a cut's chunks is the one with no dimension for them.
+  if (facts.is_part) return root.dims.size() == 1;
+  const bool would_be_cut = facts.can_cut && points * row > kFewElements &&
+                            row >= 2 * ShortestColumnChunk(root);
+  return !would_be_cut && points < kManyThreads / 16;
+}
+
+std::vector<Variant> ChooseSchedules(const KernelFacts& facts) {
+  Menu menu(facts);
+  if (PrefersRows(facts)) {
+    GroupPerRow(facts, menu).AddVariants();
+  } else {
+    ThreadPerPoint(facts, menu).AddVariants();
+  }
+  return std::move(menu).Finish();
+}
 
 }  // namespace
 
 Target CudaTarget() {
-  return {"cuda", kMaxGeneratedSolveOrder,
-          [](const KernelFacts& facts) { return Chooser(facts).Run(); },
+  return {"cuda", kMaxGeneratedSolveOrder, ChooseSchedules,
           /*has_many_threads=*/true};
 }
 

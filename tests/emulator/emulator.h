@@ -19,6 +19,9 @@ struct KernelRun {
   // could hold the same bytes.
   int64_t sectors = 0;
   int64_t least_sectors = 0;
+  // The sectors that each warp touched, counted once however often it did: the
+  // traffic that is left if the first-level cache serves every repeat.
+  int64_t distinct_sectors = 0;
   // The extra passes over shared memory.
   int64_t bank_conflicts = 0;
 };

@@ -7,6 +7,7 @@ namespace graft::emulator {
 namespace {
 
 constexpr int kSectorBytes = 32;
+constexpr int kMaxWarps = 32;
 constexpr int kBanks = 32;
 constexpr int kBankBytes = 4;
 
@@ -27,6 +28,7 @@ void Traffic::Record(int thread, uint64_t instruction, bool shared,
 }
 
 void Traffic::EndBlock(KernelRun& run) {
+  std::vector<uint64_t> sectors_of_warps;
   for (const auto& [key, access] : accesses_) {
     if (access.shared) {
       run.bank_conflicts += access.BankConflicts();
@@ -34,8 +36,14 @@ void Traffic::EndBlock(KernelRun& run) {
       const int64_t bytes = access.Pieces(access.bytes) * access.bytes;
       run.least_sectors += (bytes + kSectorBytes - 1) / kSectorBytes;
       run.sectors += access.Pieces(kSectorBytes);
+      for (const LaneAccess& lane : access.lanes) {
+        sectors_of_warps.push_back(lane.address / kSectorBytes * kMaxWarps +
+                                   std::get<0>(key));
+      }
     }
   }
+  KeepDistinct(sectors_of_warps);
+  run.distinct_sectors += std::ssize(sectors_of_warps);
   visits_.clear();
   accesses_.clear();
 }
