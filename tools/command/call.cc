@@ -91,12 +91,19 @@ class ResidentCall {
   }
 
   // The mean seconds of that many calls.
-  absl::StatusOr<double> Time(int64_t calls) const {
+  absl::StatusOr<double> Time(int64_t calls,
+                              const RunOptions& options = {}) const {
     const Stopwatch stopwatch;
     for (int64_t i = 0; i < calls; ++i) {
-      GRAFT_RETURN_IF_ERROR(executable_.Run(input_views_, output_views_));
+      GRAFT_RETURN_IF_ERROR(
+          executable_.Run(input_views_, output_views_, options));
     }
     return stopwatch.Seconds() / static_cast<double>(calls);
+  }
+
+  // The same for calls that are only queued, on a GPU's default stream.
+  absl::StatusOr<double> TimeQueueing(int64_t calls) const {
+    return Time(calls, {.stream = static_cast<void*>(nullptr)});
   }
 
   absl::StatusOr<std::vector<Tensor>> Results() const {
@@ -120,7 +127,15 @@ struct Timing {
   double median = 0;
   double least = 0;
   int64_t calls = 1;
+  // Of a GPU's calls, when none waits for the one before; otherwise 0.
+  double queued = 0;
+  double host = 0;
 };
+
+double Median(std::vector<double> samples) {
+  std::sort(samples.begin(), samples.end());
+  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+}
 
 // Makes `repeat` calls in all or, if that is 0, as many as fit the time.
 absl::StatusOr<Timing> Measure(const ResidentCall& call, int64_t repeat) {
@@ -144,11 +159,31 @@ absl::StatusOr<Timing> Measure(const ResidentCall& call, int64_t repeat) {
     if (seconds * static_cast<double>(batch) < kLeastSampleSeconds) batch *= 2;
   }
   if (samples.empty()) samples.push_back(timing.first);
-  std::sort(samples.begin(), samples.end());
-  timing.least = samples.front();
-  timing.median =
-      (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+  timing.least = *std::min_element(samples.begin(), samples.end());
+  timing.median = Median(std::move(samples));
   return timing;
+}
+
+absl::Status MeasureQueued(const ResidentCall& call, Timing& timing) {
+  constexpr int kSamples = 5;
+  constexpr double kSampleSeconds = 0.02;
+  // Few enough that the driver's queue never fills and makes the host wait.
+  constexpr double kMostCalls = 200;
+
+  const auto calls = static_cast<int64_t>(
+      std::clamp(kSampleSeconds / timing.median, 1.0, kMostCalls));
+  std::vector<double> host(kSamples);
+  std::vector<double> queued(kSamples);
+  for (int i = 0; i < kSamples; ++i) {
+    const Stopwatch stopwatch;
+    GRAFT_ASSIGN_OR_RETURN(host[i], call.TimeQueueing(calls));
+    GRAFT_RETURN_IF_ERROR(call.Time(1).status());  // This waits for them all.
+    queued[i] = stopwatch.Seconds() / static_cast<double>(calls + 1);
+    timing.calls += calls + 1;
+  }
+  timing.host = Median(std::move(host));
+  timing.queued = Median(std::move(queued));
+  return absl::OkStatus();
 }
 
 std::string Report(const Job& job, const Timing& timing, bool json) {
@@ -160,19 +195,28 @@ std::string Report(const Job& job, const Timing& timing, bool json) {
                                  : backend == Backend::kCpu ? "cpu"
                                                             : "reference";
   const int kernels = job.executable.kernels_launched();
+  const double queued_us = 1e6 * timing.queued;
+  const double host_us = 1e6 * timing.host;
+  std::string gpu;
+  if (timing.queued > 0) {
+    gpu = json ? absl::StrFormat(R"(, "queued_us": %.4f, "host_us": %.4f)",
+                                 queued_us, host_us)
+               : absl::StrFormat("queued   %.3f us\nhost     %.3f us\n",
+                                 queued_us, host_us);
+  }
   if (json) {
     return absl::StrFormat(
         R"({"backend": "%s", "compile_ms": %.3f, "median_us": %.4f, )"
-        R"("min_us": %.4f, "calls": %d, "kernels": %d})"
+        R"("min_us": %.4f, "calls": %d, "kernels": %d%s})"
         "\n",
         name, compile_ms, 1e6 * timing.median, 1e6 * timing.least, timing.calls,
-        kernels);
+        kernels, gpu);
   }
   return absl::StrFormat(
       "backend  %s\ncompile  %.1f ms\nmedian   %.3f us\nmin      %.3f us\n"
-      "calls    %d\nkernels  %d\n",
+      "calls    %d\nkernels  %d\n%s",
       name, compile_ms, 1e6 * timing.median, 1e6 * timing.least, timing.calls,
-      kernels);
+      kernels, gpu);
 }
 
 }  // namespace
@@ -201,7 +245,10 @@ absl::Status Bench(const CallArguments& arguments) {
   GRAFT_ASSIGN_OR_RETURN(Job job, Prepare(arguments));
   ResidentCall call(job.executable);
   GRAFT_RETURN_IF_ERROR(call.Load(std::exchange(job.inputs, {})));
-  GRAFT_ASSIGN_OR_RETURN(const Timing timing, Measure(call, arguments.repeat));
+  GRAFT_ASSIGN_OR_RETURN(Timing timing, Measure(call, arguments.repeat));
+  if (job.executable.backend() == Backend::kCuda && arguments.repeat == 0) {
+    GRAFT_RETURN_IF_ERROR(MeasureQueued(call, timing));
+  }
   if (!arguments.output.empty()) {
     GRAFT_ASSIGN_OR_RETURN(const std::vector<Tensor> results, call.Results());
     GRAFT_RETURN_IF_ERROR(Save(job, results, arguments.output));
