@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <random>
 
 #include "absl/strings/match.h"
@@ -93,7 +94,9 @@ testing::AssertionResult TensorsMatch(const Tensor& actual,
 }
 
 std::string SourcePath(absl::string_view relative) {
-  return absl::StrCat(GRAFT_SOURCE_DIR, "/", relative);
+  const char* moved = std::getenv("GRAFT_SOURCE_DIR");
+  return absl::StrCat(moved != nullptr ? moved : GRAFT_SOURCE_DIR, "/",
+                      relative);
 }
 
 void PrintTo(const Index& index, std::ostream* out) {
