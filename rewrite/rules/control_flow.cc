@@ -177,8 +177,14 @@ Replacement Unroll(const Match& m, Builder& b) {
     return Decline("it may have many trips");
   if (count.constant() > 1) {
     int64_t ops = 0;
-    loop.region().Walk([&](Op&) { ++ops; });
-    if (ops * count.constant() > kMaxUnrolledOps)
+    // Such a reduction is compiled in several variants.
+    bool reduces_any_size = false;
+    loop.region().Walk([&](Op& op) {
+      ++ops;
+      reduces_any_size |=
+          op.Is(Opcode::kReduce) && !op.operand(0).shape().StaticDims();
+    });
+    if (reduces_any_size || ops * count.constant() > kMaxUnrolledOps)
       return Decline("its body is large");
     if (loop.Contains(kHasEffects)) return Decline("its trips would not fuse");
   }

@@ -353,6 +353,19 @@ TEST_P(CompiledIndexingTest, AFalsePromiseOfUniqueIndicesStaysInBounds) {
          {Vector({1, 7, 3})});
 }
 
+// The elements of each result; none after an error.
+std::vector<Numbers> Interpreted(Module module, const Tensor& input) {
+  const auto program =
+      Compile(std::move(module), {.backend = Backend::kReference});
+  const auto results =
+      program.ok() ? Call(*program, {input}) : program.status();
+  EXPECT_OK(results);
+  std::vector<Numbers> elements;
+  for (const Tensor& result : results.value_or(Tensors()))
+    elements.push_back(ValuesOf(result));
+  return elements;
+}
+
 TEST(IndexingJson, HasShorthands) {
   ASSERT_OK_AND_ASSIGN(Module module, ParseJson(R"({"graft": 1,
     "inputs": [{"name": "x", "type": "f32[N]"}],
@@ -374,17 +387,43 @@ TEST(IndexingJson, HasShorthands) {
     "outputs": ["taken", "put", "added", "sums", "sorted", "order", "pooled",
                 "tail", "falling"]})",
                                                 "test.json"));
-  ASSERT_OK_AND_ASSIGN(
-      const Executable program,
-      Compile(std::move(module), {.backend = Backend::kReference}));
-  ASSERT_OK_AND_ASSIGN(const Tensors results,
-                       Call(program, {Vector({5, 1, 3})}));
-  std::vector<Numbers> actual;
-  for (const Tensor& result : results) actual.push_back(ValuesOf(result));
   const std::vector<Numbers> expected = {{3, 5},    {5, 0, 3}, {7, 1, 3},
                                          {5, 6, 9}, {1, 3, 5}, {1, 2, 0},
                                          {1, 1},    {3},       {5, 3, 1}};
-  EXPECT_EQ(actual, expected);
+  EXPECT_EQ(Interpreted(std::move(module), Vector({5, 1, 3})), expected);
+}
+
+TEST(IndexingImport, ReadsEverySpellingAndDefault) {
+  ASSERT_OK_AND_ASSIGN(Module module, ParseStableHlo(R"(
+func.func @main(%x: tensor<1x3xi8>)
+    -> (tensor<1x1xi32>, tensor<1x2xi8>, tensor<1x3xi8>, tensor<1x1xi32>) {
+  %a:2 = stablehlo.composite "chlo.top_k" %x {composite_attributes = {k = 1 : i64},
+    decomposition = @top} : (tensor<1x3xi8>) -> (tensor<1x1xi8>, tensor<1x1xi32>)
+  %b:2 = stablehlo.custom_call @mhlo.topk(%x) {mhlo.attributes = {k = 2 : i64}}
+    : (tensor<1x3xi8>) -> (tensor<1x2xi8>, tensor<1x2xi32>)
+  %c = "stablehlo.sort"(%x) ({
+  ^bb0(%p: tensor<i8>, %q: tensor<i8>):
+    %0 = stablehlo.compare LT, %p, %q : (tensor<i8>, tensor<i8>) -> tensor<i1>
+    stablehlo.return %0 : tensor<i1>
+  }) : (tensor<1x3xi8>) -> tensor<1x3xi8>
+  %zero = stablehlo.constant dense<0> : tensor<i8>
+  %d = "stablehlo.reduce_window"(%x, %zero) ({
+  ^bb0(%p: tensor<i32>, %q: tensor<i32>):
+    %0 = stablehlo.add %p, %q : tensor<i32>
+    stablehlo.return %0 : tensor<i32>
+  }) {window_dimensions = array<i64: 1, 3>}
+    : (tensor<1x3xi8>, tensor<i8>) -> tensor<1x1xi32>
+  return %a#1, %b#0, %c, %d
+    : tensor<1x1xi32>, tensor<1x2xi8>, tensor<1x3xi8>, tensor<1x1xi32>
+}
+func.func private @top(%x: tensor<1x3xi8>) -> (tensor<1x1xi8>, tensor<1x1xi32>) {
+  %0:2 = chlo.top_k(%x, k = 1) : tensor<1x3xi8> -> (tensor<1x1xi8>, tensor<1x1xi32>)
+  return %0#0, %0#1 : tensor<1x1xi8>, tensor<1x1xi32>
+})",
+                                                     "test.mlir"));
+  EXPECT_EQ(Interpreted(std::move(module),
+                        MakeTensor(ElementType::kI8, {1, 3}, {100, 120, 90})),
+            (std::vector<Numbers>{{1}, {120, 100}, {90, 100, 120}, {310}}));
 }
 
 TEST(IndexingErrors, NameTheFault) {
