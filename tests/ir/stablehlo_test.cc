@@ -329,6 +329,22 @@ TEST(StableHlo, TuplesAreFlattenedInSignaturesAndLoops) {
   EXPECT_EQ(ValuesOf(results[0]), (std::vector<double>{-1, -2}));
 }
 
+TEST(StableHlo, AnApproximateTopKIsExact) {
+  ASSERT_OK_AND_ASSIGN(const Tensor result,
+                       Evaluate(Program(R"(
+    %z = stablehlo.constant dense<0.0> : $S
+    %r:2 = stablehlo.custom_call @ApproxTopK(%x, %x, %z, %z) {called_computations = [@gt],
+      mhlo.backend_config = {reduction_dim = 1 : i64}}
+      : ($X, $X, $S, $S) -> (tensor<2x2xf32>, tensor<2x2xf32>))",
+                                        "tensor<2x2xf32>") +
+                                R"(
+    func.func @gt(%a: tensor<f32>, %b: tensor<f32>, %i: tensor<f32>, %j: tensor<f32>) -> tensor<i1> {
+      %p = stablehlo.compare GT, %a, %b : (tensor<f32>, tensor<f32>) -> tensor<i1>
+      return %p : tensor<i1>
+    })"));
+  EXPECT_EQ(ValuesOf(result), (std::vector<double>{3, 2, 6, 5}));
+}
+
 TEST(StableHlo, AResourceIsAConstant) {
   ASSERT_OK_AND_ASSIGN(
       const Tensor result,

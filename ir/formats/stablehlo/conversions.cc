@@ -234,7 +234,34 @@ Results ConvertTopK(SourceOp& op, Builder& b) {
   return ConvertAs(InfoOf(Opcode::kTopK), op, b);
 }
 
+// The exact answer is a valid approximation. The operands are the values, their
+// positions, and two initial values that sorting does not need.
+Results ConvertApproxTopK(SourceOp& op, Builder& b) {
+  const AttributeNode* options = op.node.attributes.Find("mhlo.backend_config");
+  const AttributeNode* dimension =
+      options != nullptr ? options->Find("reduction_dim") : nullptr;
+  if (!dimension || op.operands.size() != 4 || op.node.result_types.empty()) {
+    return Invalid("expected 4 operands, results, and a reduction_dim");
+  }
+  GRAFT_ASSIGN_OR_RETURN(const int64_t axis, ReadInt(*dimension));
+  GRAFT_ASSIGN_OR_RETURN(const TensorType type,
+                         ReadStaticType(op.node.result_types[0]));
+  GRAFT_ASSIGN_OR_RETURN(std::vector<Value> sorted,
+                         Create({Opcode::kSort,
+                                 {op.operands[0], op.operands[1]},
+                                 {{"dimension", axis}},
+                                 {},
+                                 std::move(op.regions)},
+                                b));
+  const std::vector<Index> limit(type.dims.begin(), type.dims.end());
+  for (Value& value : sorted) {
+    value = Slice(value, std::vector<Index>(limit.size()), limit);
+  }
+  return sorted;
+}
+
 constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
+    {"@ApproxTopK", ConvertApproxTopK},
     {"@LayoutConstraint", ConvertIdentity},
     {"@Sharding", ConvertIdentity},
     {"@annotate_device_placement", ConvertIdentity},

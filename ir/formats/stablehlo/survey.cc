@@ -89,7 +89,9 @@ class Surveyor {
                                        const OpNode& call, int depth) {
     const auto [found, is_new] = functions_.try_emplace(&function);
     if (is_new) {
+      calls_.push_back(&call);
       GRAFT_ASSIGN_OR_RETURN(found->second, VisitRegions(function, depth));
+      calls_.pop_back();
     }
     if (!found->second) {
       return ErrorAt(program_, call, "@",
@@ -156,8 +158,11 @@ class Surveyor {
     Gap& gap = gaps_[absl::StrCat(noun, name)];
     if (gap.lines.empty()) gap.reason = ReasonForRefusing(name);
     gap.lines.insert(op.line);
-    if (*gap.lines.begin() == op.line) {
-      gap.python_source = OriginOf(op.location, program_.tree).source;
+    if (*gap.lines.begin() != op.line) return;
+    // Inside JAX's own functions, only the call has the user's line.
+    gap.python_source = OriginOf(op.location, program_.tree).source;
+    for (size_t i = calls_.size(); i-- > 0 && gap.python_source.empty();) {
+      gap.python_source = OriginOf(calls_[i]->location, program_.tree).source;
     }
   }
 
@@ -179,6 +184,7 @@ class Surveyor {
   const Program& program_;
   // Empty while the function is being visited.
   std::map<const OpNode*, std::optional<Extent>> functions_;
+  std::vector<const OpNode*> calls_;  // That lead to the current function.
   std::map<std::string, Gap> gaps_;
 };
 
