@@ -119,20 +119,38 @@ Value UnrollPivoting(Scalars& a, size_t k, Builder& b) {
   return pivot;
 }
 
-// Returns the pivots.
+// Divides what lies under the pivot. Under a zero all is zero, and stays so.
+void ScaleColumn(Scalars& a, size_t k, Builder& b) {
+  if (k + 1 == a.size()) return;
+  const Value pivot = Select(Eq(a[k][k], 0), 1, a[k][k]);
+  if (IsComplex(pivot.element())) {
+    for (size_t i = k + 1; i < a.size(); ++i) a[i][k] = a[i][k] / pivot;
+    return;
+  }
+  // A subnormal has no reciprocal, so it is scaled up first, exactly.
+  const double least = pivot.element() == ElementType::kF32
+                           ? std::numeric_limits<float>::min()
+                           : std::numeric_limits<double>::min();
+  const Value is_tiny = Lt(Abs(pivot), least);
+  const Value scale = Select(is_tiny, b.Constant(pivot.element(), 0x1p64), 1);
+  const Value inverse = 1 / (pivot * scale);
+  for (size_t i = k + 1; i < a.size(); ++i) a[i][k] = a[i][k] * scale * inverse;
+}
+
+// Returns the pivots. It goes column by column, with dot products and a
+// reciprocal, as OpenBLAS does. Rounding decides a nearly singular matrix's
+// last pivot, so another order would give quite other solutions than JAX's.
 std::vector<Value> UnrollLu(Scalars& a, Builder& b) {
   std::vector<Value> pivots;
-  const size_t columns = a[0].size();
-  for (size_t k = 0; k < std::min(a.size(), columns); ++k) {
-    pivots.push_back(UnrollPivoting(a, k, b));
-    // Under a zero pivot all is zero, and stays so.
-    const Value divisor = Select(Eq(a[k][k], 0), 1, a[k][k]);
-    for (size_t i = k + 1; i < a.size(); ++i) {
-      a[i][k] = a[i][k] / divisor;
-      const Value factor = -a[i][k];
-      for (size_t j = k + 1; j < columns; ++j)
-        a[i][j] = AddProduct(a[i][j], factor, a[k][j]);
+  for (size_t j = 0; j < a[0].size(); ++j) {
+    for (size_t i = 1; i < a.size() && j > 0; ++i) {
+      Value sum = a[i][0] * a[0][j];
+      for (size_t k = 1; k < std::min(i, j); ++k) sum = sum + a[i][k] * a[k][j];
+      a[i][j] = a[i][j] - sum;
     }
+    if (j >= a.size()) continue;
+    pivots.push_back(UnrollPivoting(a, j, b));
+    ScaleColumn(a, j, b);
   }
   return pivots;
 }
@@ -182,7 +200,7 @@ bool FitsUnrolled(const Op& op, const Batch& batch, int max_order) {
       (batch.rows * batch.columns * Min(batch.rows, batch.columns)).constant();
   const int64_t parts = IsComplex(batch.element) ? 2 : 1;
   const int64_t ops = op.Is(Opcode::kLu)
-                          ? parts * cube + parts * parts * cube / 3
+                          ? parts * cube + parts * parts * cube * 2 / 3
                           : parts * parts * cube / 6;
   return ops <= kMaxUnrolledOps;
 }

@@ -245,6 +245,16 @@ TEST_P(LinearAlgebraTest, OneBadMatrixSpoilsNoOther) {
   }
 }
 
+TEST_P(LinearAlgebraTest, ASmallLuDividesBySubnormals) {
+  const Tensor a = MakeTensor(kF32, {2, 2}, {0x1p-140, 1, 0x1p-141, 1});
+  const auto body = [](Builder&, const Values& x) {
+    return Values{Lu(x[0]).lu};
+  };
+  ASSERT_OK_AND_ASSIGN(const auto lu, RunProgram({a}, body, options()));
+  EXPECT_TRUE(
+      TensorsMatch(lu[0], MakeTensor(kF32, {2, 2}, {0x1p-140, 1, 0.5, 0.5})));
+}
+
 // The residual is small however ill conditioned the Hilbert matrix is.
 TEST_P(LinearAlgebraTest, SolvesAreBackwardStable) {
   for (const int64_t order : {7, 30}) {
