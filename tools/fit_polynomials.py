@@ -51,7 +51,7 @@ def erfc(t: mp.mpf) -> mp.mpf:
 
 def erf_inv(w: mp.mpf) -> mp.mpf:
     x = mp.sqrt(-mp.expm1(-w))
-    return mp.erfinv(x) / x
+    return mp.erfinv(x) / x - 0.875
 
 
 def lgamma(t: mp.mpf) -> mp.mpf:
@@ -77,6 +77,11 @@ def digamma_tail(u: mp.mpf) -> mp.mpf:
     return (mp.log(z) - 1 / (2 * z) - mp.digamma(z)) / u
 
 
+def cotangent(u: mp.mpf) -> mp.mpf:
+    x = mp.sqrt(u)
+    return mp.cospi(x) / mp.sincpi(x) / (1 - 4 * u)
+
+
 def i1e(x: mp.mpf) -> mp.mpf:
     return mp.besseli(1, x) * mp.exp(-x)
 
@@ -89,6 +94,7 @@ def bessel(t: mp.mpf) -> mp.mpf:
 FITS = [
     Fit("Sinh", "(sinh(x) - x) / x^3, of x^2 in [0, 1].", lambda u: (mp.sinh(u**0.5) / u**0.5 - 1) / u, 0, 1),
     Fit("SincPi", "sin(pi x) / (pi x), of x^2 in [0, 1/4].", lambda u: mp.sincpi(u**0.5), 0, 0.25),
+    Fit("CotPi", "pi x cot(pi x) / (1 - 4x^2), of x^2 in [0, 1/4].", cotangent, 0, 0.25),
     Fit(
         "Erfc",
         "((1 + 2x) exp(x^2) erfc(x) - 1) (x + 3) / x, of (x - 3) / (x + 3), for x in [0, 28].",
@@ -97,7 +103,7 @@ FITS = [
         25 / 31,
         f32_high=0.55,
     ),
-    Fit("ErfInv", "erf_inv(x) / x, of w = -log(1 - x^2) in [0, 6.25].", erf_inv, 0, 6.25, 3.125),
+    Fit("ErfInv", "erf_inv(x) / x - 7/8, of w = -log(1 - x^2) in [0, 6.25].", erf_inv, 0, 6.25, 3.125),
     Fit("ErfInvTail", "The same, of sqrt(w), from 2.5 up.", lambda s: erf_inv(s * s), 2.5, 6.01, 4, 2, f32_high=4),
     Fit(
         "Lgamma", "lgamma(z) / ((z - 1)(z - 2)), of (z - 2) / (z + 2), for z in [1, 4].", lgamma, -1 / 3, 1 / 3, 0, 0.5

@@ -89,6 +89,21 @@ void MapAs(Opcode opcode, Operands operands, Tensor& result) {
   }
 }
 
+// Copies bits, since a detour through double would change a signalling NaN.
+void MoveParts(Opcode opcode, Operands operands, Tensor& result) {
+  const Tensor& whole = opcode == Opcode::kComplex ? result : *operands[0];
+  const Tensor parts =
+      whole.Reinterpret(RealPartOf(whole.element()), {2 * whole.size()});
+  for (int64_t i = 0; i < parts.size(); ++i) {
+    if (opcode == Opcode::kComplex) {
+      const Tensor& part = *operands[i % 2];
+      CopyElement(part, PositionIn(part, i / 2), parts, i);
+    } else if (i % 2 == (opcode == Opcode::kImag ? 1 : 0)) {
+      CopyElement(parts, i, result, i / 2);
+    }
+  }
+}
+
 void ConvertElement(const Tensor& x, int64_t i, Tensor& result) {
   if (result.element() == ElementType::kBool) {
     Put(result, i, x.GetReal(i) != 0);
@@ -139,7 +154,10 @@ absl::StatusOr<Tensor> Map(Opcode opcode, Operands operands,
                            ElementType result_type) {
   GRAFT_ASSIGN_OR_RETURN(Tensor result, AllocateResult(operands, result_type));
   const ElementType type = operands[0]->element();
-  if (IsFloat(type)) {
+  const bool takes_part = opcode == Opcode::kReal || opcode == Opcode::kImag;
+  if (opcode == Opcode::kComplex || (takes_part && IsComplex(type))) {
+    MoveParts(opcode, operands, result);
+  } else if (IsFloat(type)) {
     MapAs<double>(opcode, operands, result);
   } else if (type == ElementType::kC64) {
     MapAs<std::complex<float>>(opcode, operands, result);

@@ -58,7 +58,10 @@ int ExponentOf(double x, FloatFormat format) {
 WideComplex Atan2(WideComplex a, WideComplex b) {
   if (a.imag() == 0 && b.imag() == 0) return std::atan2(a.real(), b.real());
   const WideComplex i(0, 1);
-  return -i * std::log((b + i * a) / std::sqrt(a * a + b * b));
+  const WideComplex angle =
+      -i * std::log((b + i * a) / std::sqrt(a * a + b * b));
+  // The logarithm loses a small angle's digits.
+  return std::abs(angle) < 0.5L ? std::atan(a / b) : angle;
 }
 
 WideComplex Cbrt(WideComplex a) {
@@ -80,6 +83,7 @@ WideComplex Log1p(WideComplex a) {
 }
 
 WideComplex Logistic(WideComplex a) {
+  if (a.imag() == 0) return {1 / (1 + std::exp(-a.real())), a.imag()};
   // exp(a / 2) / (2 cosh(a / 2)) has no cancellation near the poles.
   if (std::abs(a.real()) < 1) {
     return std::exp(a / 2.0L) / (2.0L * std::cosh(a / 2.0L));

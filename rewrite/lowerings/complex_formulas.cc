@@ -110,11 +110,13 @@ Parts ExponentialPlus(Parts z, int one) {
   return {Select(Lt(Abs(z.real), 0.5), near, exp.real + one), exp.imag};
 }
 
-Value Sigmoid(Parts z) {
+Parts Sigmoid(Parts z) {
   const Value is_negative = Lt(z.real, 0);
   const Parts falling = Choose(is_negative, z, {-z.real, -z.imag});
-  return Select(is_negative, Join(Exponential(falling)), 1) /
-         Join(ExponentialPlus(falling, 1));
+  const Parts quotient =
+      Split(Select(is_negative, Join(Exponential(falling)), 1) /
+            Join(ExponentialPlus(falling, 1)));
+  return {quotient.real, ZeroOr(z.imag, quotient.imag)};
 }
 
 Parts HyperbolicSine(Parts z) {
@@ -192,9 +194,13 @@ Parts ArcTangent2(Parts a, Parts b) {
   const auto scaled = [&](Parts z) {
     return Join({z.real / size, z.imag / size});
   };
-  const Value i_a = scaled(TimesI(a));
-  const Value sum = scaled(b) + i_a;
-  const Parts angle = OverI(Split(Log(sum / Sqrt(sum * (scaled(b) - i_a)))));
+  const Value y = scaled(a);
+  const Value x = scaled(b);
+  const Value direction = (x + scaled(TimesI(a))) / Sqrt(x * x + y * y);
+  const Parts rough = OverI(Split(Log(direction)));
+  // That loses a small angle's digits.
+  const Value is_small = Lt(LargerPart(rough), 0.5);
+  const Parts angle = Choose(is_small, Split(Atan(y / x)), rough);
   return Choose(Eq(a.imag, 0) & Eq(b.imag, 0),
                 {Atan2(a.real, b.real), Like(size, 0)}, angle);
 }
@@ -283,7 +289,7 @@ Parts UnaryFunction(Opcode opcode, Parts z) {
     case Opcode::kLog1p:
       return LogarithmOfOnePlus(z);
     case Opcode::kLogistic:
-      return Split(Sigmoid(z));
+      return Sigmoid(z);
     case Opcode::kRsqrt:
       return InverseSquareRoot(z);
     case Opcode::kSign:

@@ -88,7 +88,7 @@ std::vector<Rule> ElementRules() {
   using formulas::kInfinity;
   const Pattern x = Pattern::Any("x");
   return {
-      Rule("complex-function", Pattern::Having(kComposite | kCostly),
+      Rule("complex-function", Pattern::Having(kElementwise),
            ExpandComplexFunction),
       Rule("real-function", Pattern::Having(kCostly), ExpandRealFunction),
       Rule("real-conj", Conj(x), x),

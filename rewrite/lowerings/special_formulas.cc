@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <iterator>
-#include <numbers>
 #include <optional>
 
 #include "graft/rewrite/engine/constants.h"
@@ -31,16 +30,17 @@ Value ComplementaryError(Value x) {
 
 // In the variable of Giles, "Approximating the erfinv function".
 Value InverseError(Value x) {
-  const Value w = -Log((1 - x) * (1 + x));
-  const Value ratio = Select(Lt(w, 6.25), kErfInv(w), kErfInvTail(Sqrt(w)));
-  return x * Select(Eq(w, kInfinity), w, ratio);
+  // In f32 the square is rounded, as in JAX, so that normal samplers agree with
+  // it even in their tails.
+  const bool is_f32 = x.element() == ElementType::kF32;
+  const Value w = -Log(is_f32 ? 1 - x * x : (1 - x) * (1 + x));
+  const Value rest = Select(Lt(w, 6.25), kErfInv(w), kErfInvTail(Sqrt(w)));
+  // Most of the result is exact until the last rounding.
+  return MultiplyAdd(x, 0.875, x * Select(Eq(w, kInfinity), w, rest));
 }
 
 // ---- The gamma family. A polynomial serves from 1 to 4 and an asymptotic
 // series above. Below 1 they step up, and negative arguments are reflected.
-
-// sin(pi x) / pi, for x in [-1/2, 1/2].
-Value SinPiOverPi(Value x) { return x * kSincPi(x * x); }
 
 Value LogGamma(Value x) {
   constexpr double kStirling = 0.41893853320467274;  // (log(2 pi) - 1) / 2
@@ -55,12 +55,13 @@ Value LogGamma(Value x) {
   const Value r = 1 / a;
   const Value far = MultiplyAdd(a - 0.5, log_a - 1,
                                 MultiplyAdd(r, kLgammaTail(r * r), kStirling));
-  const Value of_z = Select(Le(a, 4), near, far);
+  // Adding 0 makes both roots +0.
+  const Value of_z = Select(Le(a, 4), near + 0, far);
 
   const Value of_a_plus_1 = Select(steps, of_z, of_z + log_a);
-  const Value sine = SinPiOverPi(Abs(x - RoundNearestEven(x)));
+  const Value f = Abs(x - RoundNearestEven(x));
   const Value reflected =
-      Select(IsWhole(x), kInfinity, -Log(sine) - of_a_plus_1);
+      Select(IsWhole(x), kInfinity, -Log(f * kSincPi(f * f)) - of_a_plus_1);
   return Select(Lt(x, 0), reflected, Select(steps, of_z - log_a, of_z));
 }
 
@@ -78,10 +79,8 @@ Value Psi(Value x) {
   const Value of_z = Select(Le(a, 4), near, far);
 
   const Value of_a_plus_1 = Select(steps, of_z, of_z + r);
-  const Value fraction = x - RoundNearestEven(x);
-  const Value pi_cotangent = std::numbers::pi *
-                             SinPiOverPi(0.5 - Abs(fraction)) /
-                             SinPiOverPi(fraction);
+  const Value f = x - RoundNearestEven(x);
+  const Value pi_cotangent = (1 - 2 * f) * (1 + 2 * f) * kCotPi(f * f) / f;
   const Value reflected = Select(IsWhole(x), kNan, of_a_plus_1 - pi_cotangent);
   return Select(Le(x, 0), reflected, Select(steps, of_z - r, of_z));
 }
