@@ -99,6 +99,18 @@ absl::Status CheckCount(size_t count, CountRange range,
                  " ", noun, limit == 1 ? "" : "s", ", not ", count);
 }
 
+// Sizes that are inferred follow from the operands', but given ones may be
+// wrong.
+bool HasNoNegativeSize(infer::Context& c) {
+  const bool are_given = InfoOf(c.op().opcode).Has(kNeedsType) ||
+                         c.op().opcode == Opcode::kReindex;
+  if (!are_given || c.results()[0].is_buffer) return true;
+  const std::vector<Index>& dims = c.results()[0].dims();
+  return std::all_of(dims.begin(), dims.end(), [&](const Index& dim) {
+    return c.AtMost(0, dim, "a size is negative");
+  });
+}
+
 // The declared type may spell a size differently. The inferred one is kept.
 bool MatchDeclaredTypes(infer::Context& c) {
   const absl::Span<const Type> declared = c.op().declared_types;
@@ -177,6 +189,7 @@ absl::StatusOr<std::vector<Type>> InferTypes(
   if (!kRules[static_cast<int>(op.opcode)](context) ||
       !MatchDeclaredTypes(context))
     return context.status();
+  if (!HasNoNegativeSize(context)) return context.status();
   if (op.declared_types.empty()) {
     for (const Type& type : context.results())
       GRAFT_RETURN_IF_ERROR(CheckType(type));

@@ -12,6 +12,9 @@ inline constexpr int kMaxRank = 64;
 inline constexpr int kMaxNesting = 200;
 inline constexpr int64_t kMaxOpsAfterInlining = 5'000'000;
 inline constexpr int64_t kMaxTensorBytes = int64_t{1} << 46;
+// bind_index saturates at plus or minus this. It is beyond every tensor, and
+// leaves index arithmetic room not to overflow.
+inline constexpr int64_t kLargestRuntimeIndex = 2 * kMaxTensorBytes;
 
 }  // namespace graft
 

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "graft/backends/printer/literals.h"
+#include "graft/ir/limits.h"
 #include "graft/ir/loop.h"
 #include "graft/ir/status.h"
 
@@ -97,10 +98,7 @@ class KernelPrinter {
       case Opcode::kIndexValue:
         return PrintIndexValue(op);
       case Opcode::kBindIndex:
-        indices_.Bind(op.attributes().GetIndex("variable"),
-                      absl::StrCat("Convert<", indices_.type(), ">(",
-                                   Use(op.operand(0)), ")"));
-        return;
+        return PrintBindIndex(op);
       case Opcode::kCheck:
         return PrintCheck(op);
       case Opcode::kWhen:
@@ -150,6 +148,21 @@ class KernelPrinter {
     }
     indices_.Generate(DeclareResult(op), type.element, lane,
                       [&] { return wrapped(value); });
+  }
+
+  void PrintBindIndex(const Op& op) {
+    const ElementType element = op.operand(0).element();
+    std::string value = Use(op.operand(0));
+    const auto limit = [&](const char* function, int64_t bound) {
+      value = absl::StrCat("Select(", function, "(", value, ", ",
+                           NameOf(element), "(", bound, ")), ", NameOf(element),
+                           "(", bound, "), ", value, ")");
+    };
+    if (ByteWidth(element) > 4) limit("CompareGT", kLargestRuntimeIndex);
+    if (ByteWidth(element) > 4 && IsSigned(element))
+      limit("CompareLT", -kLargestRuntimeIndex);
+    indices_.Bind(op.attributes().GetIndex("variable"),
+                  absl::StrCat("Convert<", indices_.type(), ">(", value, ")"));
   }
 
   void PrintCheck(const Op& op) {

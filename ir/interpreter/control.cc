@@ -120,8 +120,9 @@ absl::Status Kernel(const Op& op, Frame& frame) {
 absl::Status Barrier(const Op&, Frame&) { return absl::OkStatus(); }
 
 absl::Status BindIndex(const Op& op, Frame& frame) {
-  frame.Binding(op.attributes().GetIndex("variable")) =
-      static_cast<int64_t>(frame.Operand(op).GetInteger(0));
+  frame.Binding(op.attributes().GetIndex("variable")) = static_cast<int64_t>(
+      std::clamp<absl::int128>(frame.Operand(op).GetInteger(0),
+                               -kLargestRuntimeIndex, kLargestRuntimeIndex));
   return absl::OkStatus();
 }
 

@@ -1,6 +1,8 @@
 #include "graft/rewrite/fusion/bounds_checks.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <functional>
 #include <vector>
 
 #include "graft/ir/builder.h"
@@ -10,6 +12,9 @@
 
 namespace graft {
 namespace {
+
+constexpr int64_t kSmallMultiple = 1 << 10;
+constexpr int kProductBits = 58;
 
 // What is known to be non-negative wherever the op has an effect.
 std::vector<Index> FactsAt(const Op& op) {
@@ -26,16 +31,25 @@ std::vector<Index> FactsAt(const Op& op) {
   return facts;
 }
 
-void CollectDivisors(const Index& index, std::vector<Index>& divisors) {
-  for (const Term& term : index.terms()) {
-    for (const AtomPtr& atom : term.factors) {
-      if (atom->is_named()) continue;
-      if (atom->kind == Atom::kFloorDiv || atom->kind == Atom::kMod)
-        divisors.push_back(atom->b);
-      CollectDivisors(atom->a, divisors);
-      CollectDivisors(atom->b, divisors);
-    }
-  }
+bool IsAccess(const Op& op) {
+  return op.Is(Opcode::kLoad) || op.Is(Opcode::kStore);
+}
+
+// False if data could make it arbitrarily large or small.
+bool IsBoundedBySizes(const Index& index) {
+  bool uses_data = false;
+  Index sizes = int64_t{1} << 32;
+  const std::function<void(const Index&)> collect = [&](const Index& part) {
+    part.ForEachName([&](const AtomPtr& atom) {
+      if (atom->kind == Atom::kSymbol) sizes = sizes + Index::Of(atom);
+      uses_data |= atom->kind == Atom::kRuntime;
+      collect(atom->a);
+      collect(atom->b);
+    });
+  };
+  collect(index);
+  return !uses_data ||
+         (ProveAtMost(index, sizes) && ProveAtMost(-sizes, index));
 }
 
 class Checker {
@@ -43,25 +57,66 @@ class Checker {
   explicit Checker(Op& op) : op_(op), builder_(op), facts_(FactsAt(op)) {}
 
   absl::Status Run() {
-    CheckDivisors();
-    if (op_.Is(Opcode::kLoad) || op_.Is(Opcode::kStore)) CheckAccess();
+    CheckArithmetic();
+    if (IsAccess(op_)) CheckAccess();
+    // Proofs about the accesses inside count on this op's arithmetic too.
+    if (!guards_.empty()) op_.Walk([&](Op& op) { Guard(op); });
     if (op_.Has(kLoop)) CheckSteps();
     return builder_.status();
   }
 
  private:
-  void CheckDivisors() {
-    std::vector<Index> divisors;
+  void CheckArithmetic() {
     op_.attributes().ForEachIndex(
-        [&](const Index& index) { CollectDivisors(index, divisors); });
+        [&](const Index& index) { CheckArithmetic(index); });
     for (const Index& variable : DeclaredVariables(op_)) {
-      CollectDivisors(variable.AsAtom()->a, divisors);
-      CollectDivisors(variable.AsAtom()->b, divisors);
+      CheckArithmetic(variable.AsAtom()->a);
+      CheckArithmetic(variable.AsAtom()->b);
     }
-    for (const Index& divisor : divisors) {
-      Require({divisor - 1}, absl::StrCat("the divisor ", divisor.ToString(),
-                                          " is not positive"));
+  }
+
+  void CheckArithmetic(const Index& index) {
+    for (const Term& term : index.terms()) {
+      for (const AtomPtr& atom : term.factors) {
+        if (atom->is_named()) continue;
+        CheckArithmetic(atom->a);
+        CheckArithmetic(atom->b);
+        if (atom->kind != Atom::kFloorDiv && atom->kind != Atom::kMod) continue;
+        Require({atom->b - 1}, absl::StrCat("the divisor ", atom->b.ToString(),
+                                            " is not positive"));
+      }
+      CheckProduct(term);
     }
+  }
+
+  // The algebra proves things of integers, so machine arithmetic must not wrap.
+  // Sums and small multiples of run-time values never do.
+  void CheckProduct(const Term& term) {
+    if (term.factors.size() == 1 &&
+        std::abs(term.coefficient / kSmallMultiple) < 1)
+      return;
+    std::vector<Index> unbounded;
+    Index sizes = Max(term.coefficient, -Index(term.coefficient));
+    for (const AtomPtr& atom : term.factors) {
+      const Index factor = Index::Of(atom);
+      if (factor.IsSize()) sizes = sizes * Max(factor, -factor);
+      if (!factor.IsSize() && !IsBoundedBySizes(factor))
+        unbounded.push_back(factor);
+    }
+    for (const Index& factor : unbounded) {
+      const Index limit = FloorDiv(
+          int64_t{1} << (kProductBits / unbounded.size()), Max(sizes, 1));
+      Require(
+          {limit - factor, limit + factor},
+          absl::StrCat("the index ", Index::Of(term).ToString(), " overflows"));
+    }
+  }
+
+  void Guard(Op& op) const {
+    if (!IsAccess(op)) return;
+    std::vector<Index> where = op.attributes().GetIndexes("where");
+    where.insert(where.end(), guards_.begin(), guards_.end());
+    op.SetAttribute("where", std::move(where));
   }
 
   void CheckAccess() {
@@ -73,10 +128,6 @@ class Checker {
                            " is out of bounds in dimension ", d, " of ",
                            buffer.ToString()));
     }
-    if (guards_.empty()) return;
-    std::vector<Index> where = op_.attributes().GetIndexes("where");
-    where.insert(where.end(), guards_.begin(), guards_.end());
-    op_.SetAttribute("where", std::move(where));
   }
 
   void CheckSteps() {

@@ -51,11 +51,6 @@ absl::Status CheckKernelOp(const Op& op) {
         "a loop's body can't draw random numbers or open a global; do that "
         "before the loop, and pass the result in");
   }
-  if (op.Is(Opcode::kAlloc) &&
-      !ProveAtMost(op.result().type().Bytes(), kMaxLocalBytes)) {
-    return Invalid("a buffer inside a loop must have a fixed size of at most ",
-                   kMaxLocalBytes, " bytes; make it outside");
-  }
   if (op.Is(Opcode::kToBuffer) && IsOnHost(op.operand(0)))
     return absl::OkStatus();
   const bool is_scalar_op = op.Has(kElementwise | kLoop | kTerminator) ||
@@ -72,6 +67,27 @@ absl::Status CheckKernelOp(const Op& op) {
   return Invalid(
       "a region may only compute with scalars, and load and store them; do "
       "this outside it");
+}
+
+absl::Status CheckLocalMemory(const Op& op) {
+  if (!IsOnHost(op) || op.Has(kControl)) return absl::OkStatus();
+  Index bytes;
+  for (int i = 0; i < op.num_regions(); ++i) {
+    op.region(i).Walk([&](Op& inner) {
+      if (inner.Is(Opcode::kAlloc))
+        bytes = bytes + inner.result().type().Bytes();
+    });
+  }
+  if (bytes.is_constant() && bytes.constant() <= kMaxLocalBytes)
+    return absl::OkStatus();
+  return Invalid("the buffers inside it must have fixed sizes, of at most ",
+                 kMaxLocalBytes, " bytes in all, not ", bytes.ToString(),
+                 "; make them outside");
+}
+
+bool IsInCombiner(const Op& op) {
+  return op.parent() != nullptr && op.parent()->Has(kLoop) &&
+         op.block() == LoopView(*op.parent()).combiner();
 }
 
 absl::Status CheckAccumulators(const Op& op) {
@@ -301,6 +317,7 @@ absl::Status BufferizeLoops(Module& module, const Target& /*target*/) {
     function->body().Walk([&](Op& op) {
       absl::Status fault = CheckKernelOp(op);
       fault.Update(CheckAccumulators(op));
+      fault.Update(CheckLocalMemory(op));
       if (!fault.ok())
         status.Update(
             op.location().Annotate(WithContext(fault, op.info().name)));
@@ -317,6 +334,8 @@ absl::Status BufferizeLoops(Module& module, const Target& /*target*/) {
         GRAFT_RETURN_IF_ERROR(ZeroExplicitly(*op));
       } else if (op->Is(Opcode::kToBuffer) && !IsOnHost(*op)) {
         op->MoveBefore(HostAncestor(*op));
+      } else if (op->Is(Opcode::kIndexValue) && IsInCombiner(*op)) {
+        op->MoveBefore(*op->parent());
       }
     }
     GRAFT_RETURN_IF_ERROR(AddBoundsChecks(*function));

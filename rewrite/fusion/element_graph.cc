@@ -100,6 +100,19 @@ Scope* ElementGraph::NewScope(Scope* parent, absl::Span<const Index> extents,
   return &scope;
 }
 
+Scope* ElementGraph::ScopeOf(absl::Span<const Index> indices,
+                             Scope* at_least) const {
+  Scope* scope = at_least;
+  for (const Index& index : indices) {
+    index.ForEachName([&](const AtomPtr& atom) {
+      if (atom->kind == Atom::kSymbol) return;
+      Scope* binder = scope_of_variable_.at(atom->name);
+      if (binder->depth > scope->depth) scope = binder;
+    });
+  }
+  return scope;
+}
+
 Use ElementGraph::Demand(Kernel& kernel, Value value, std::vector<Index> at,
                          std::vector<Index> guards) {
   if (!guards.empty() && ProveInBounds(at, value.dims())) guards.clear();
@@ -107,14 +120,7 @@ Use ElementGraph::Demand(Kernel& kernel, Value value, std::vector<Index> at,
   Element*& element = elements_[Key(first, &kernel, at, guards)];
   if (element != nullptr) return {element, value};
 
-  Scope* scope = kernel.domain[0];
-  const auto deepen = [&](const AtomPtr& atom) {
-    if (atom->kind == Atom::kSymbol) return;
-    Scope* binder = scope_of_variable_.at(atom->name);
-    if (binder->depth > scope->depth) scope = binder;
-  };
-  for (const Index& index : at) index.ForEachName(deepen);
-  for (const Index& guard : guards) guard.ForEachName(deepen);
+  Scope* scope = ScopeOf(guards, ScopeOf(at, kernel.domain[0]));
   element = &kernel.elements.emplace_back(
       Element{first, &kernel, std::move(at), std::move(guards), scope});
   demands_[first].push_back(element);
@@ -162,6 +168,15 @@ bool ElementGraph::AddChoice(Element& element, Value value,
   std::erase_if(conditions, ProveNonNegative);
   std::vector<Index> guards = element.guards;
   guards.insert(guards.end(), conditions.begin(), conditions.end());
+  // The indices were worked out for loops that run. The operand may leave them.
+  const Scope* home = ScopeOf(at, element.kernel->domain[0]);
+  for (const Scope* left = element.scope; left->depth > home->depth;
+       left = left->parent) {
+    for (const Index& variable : left->variables) {
+      const Index runs = variable.AsAtom()->b - 1;
+      if (!ProveNonNegative(runs)) guards.push_back(runs);
+    }
+  }
   element.operands.push_back(
       Demand(*element.kernel, value, std::move(at), std::move(guards)));
   element.conditions.push_back(std::move(conditions));

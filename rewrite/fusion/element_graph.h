@@ -41,6 +41,8 @@ class ElementGraph {
   void Expand(Element& element, int stage);
 
  private:
+  // The deepest of `at_least` and the scopes that bind the indices' names.
+  Scope* ScopeOf(absl::Span<const Index> indices, Scope* at_least) const;
   void ExpandConcatenate(Element& element);
   void ExpandPad(Element& element);
   void ExpandReindex(Element& element);

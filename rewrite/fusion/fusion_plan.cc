@@ -20,6 +20,8 @@ namespace {
 constexpr int kMaxElementsOfOneValue = 32;
 constexpr int kMaxElementsInKernel = 1000;
 constexpr int kMaxBuffersInKernel = 64;
+constexpr int kMaxIndexDepth = 6;
+constexpr int kMaxGuards = 24;
 // A row may be walked a few times; the schedule then keeps it between loops.
 constexpr int kMaxEvaluations = 3;
 constexpr int kMaxStagesInKernel = 4;
@@ -44,6 +46,17 @@ bool IsInMemory(Value value) {
 bool IsFull(const Kernel& kernel) {
   return kernel.elements.size() > kMaxElementsInKernel ||
          kernel.buffers.size() > kMaxBuffersInKernel;
+}
+
+bool HasTangledIndices(const Element* element) {
+  int depth = 0;
+  for (const Index& index : element->at) {
+    for (const Term& term : index.terms()) {
+      for (const AtomPtr& atom : term.factors)
+        depth = std::max(depth, atom->depth);
+    }
+  }
+  return depth > kMaxIndexDepth || element->guards.size() > kMaxGuards;
 }
 
 class Planner {
@@ -130,6 +143,10 @@ class Planner {
     const ValueTraits& traits = traits_[value];
     const bool is_free = op.num_operands() == 0 ||
                          (op.Has(kMovesData) && op.num_operands() == 1);
+    if (op.num_operands() > 0 && !IsInMemory(value) &&
+        std::any_of(demands.begin(), demands.end(), HasTangledIndices)) {
+      return "the indices at which it is read have grown too complex";
+    }
     if (is_free && traits.weight < kHeavy) return "";
     if (demands.size() > kMaxElementsOfOneValue)
       return "it is read at too many different indices";

@@ -121,11 +121,8 @@ class KernelLowering {
         if (atom->kind != Atom::kRuntime || !bound_.insert(atom->name).second)
           return;
         const Use& use = kernel_.bindings.at(atom->name);
-        Value value = Get(use);
+        const Value value = Get(use);
         MoveTo(*use.element);
-        // It is about to be clamped, and must not look negative.
-        if (value.element() == ElementType::kU64)
-          value = Minimum(value, std::numeric_limits<int64_t>::max());
         b_.Create(
             {Opcode::kBindIndex, {value}, {{"variable", Index::Of(atom)}}});
       });

@@ -53,6 +53,7 @@ class Regularizer {
 
  private:
   bool Visit(Op& op) {
+    if (op.Is(Opcode::kBindIndex)) return VisitBinding(op);
     if (op.Has(kLoop)) {
       VisitLoop(op);
     } else if (op.Is(Opcode::kLoad) || op.Is(Opcode::kStore)) {
@@ -61,6 +62,21 @@ class Regularizer {
     // Accesses go straight to the buffer behind a view.
     return op.Has(kLoop) || op.Is(Opcode::kLoad) || op.Is(Opcode::kStore) ||
            op.Is(Opcode::kView);
+  }
+
+  // Schedules and analyses know a variable by its name.
+  std::string Unique(const std::string& name) {
+    return names_.insert(name).second ? name : b_.function().NewName(name);
+  }
+
+  bool VisitBinding(const Op& op) {
+    const std::string& name =
+        op.attributes().GetIndex("variable").AsAtom()->name;
+    const Index variable = Index::Runtime(Unique(name));
+    cloner_.substitution()[name] = variable;
+    b_.Create(
+        {Opcode::kBindIndex, cloner_(op.operands()), {{"variable", variable}}});
+    return true;
   }
 
   void VisitLoop(Op& op) {
@@ -72,7 +88,7 @@ class Regularizer {
       const Index step = cloner_(dim.step);
       const Index trips = Max(CeilDiv(cloner_(dim.upper()) - lower, step), 0);
       const Index variable =
-          trips == 1 ? 0 : Index::Variable(dim.name(), 0, trips);
+          trips == 1 ? 0 : Index::Variable(Unique(dim.name()), 0, trips);
       cloner_.substitution()[dim.name()] = lower + variable * step;
       if (trips != 1)
         (dim.is_parallel() ? parallel : reductions)
@@ -133,6 +149,7 @@ class Regularizer {
   Op& kernel_;
   Block& outer_block_;
   Op* outer_next_;
+  std::set<std::string> names_;
   absl::flat_hash_map<std::pair<Value, std::string>, Value> views_;
 };
 

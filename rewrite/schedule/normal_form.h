@@ -4,7 +4,7 @@
 //   parallel or all reductions, and run from 0 in steps of 1.
 // - The outermost loop is parallel, though perhaps with no dimension.
 // - Dimensions are as few as the accesses allow, and none has size 1.
-// - Every access is to a buffer of rank 1.
+// - Every access is to a buffer of rank 1, and no name is declared twice.
 
 #ifndef GRAFT_REWRITE_SCHEDULE_NORMAL_FORM_H_
 #define GRAFT_REWRITE_SCHEDULE_NORMAL_FORM_H_

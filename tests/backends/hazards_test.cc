@@ -1,0 +1,234 @@
+// Legal programs at the edges of what fusion, bounds checks and schedules
+// assume.
+
+#include <string>
+
+#include "absl/strings/str_replace.h"
+#include "graft/ir/formats/text.h"
+#include "graft/ir/interpreter/interpreter.h"
+#include "graft/ir/tensor_ops.h"
+#include "tests/backends/run_program.h"
+#include "tests/support/backends.h"
+#include "tests/support/testing.h"
+
+namespace graft {
+namespace {
+
+using enum ElementType;
+using Tensors = std::vector<Tensor>;
+using Doubles = std::vector<double>;
+
+class HazardsTest : public BackendTest {
+ protected:
+  static absl::StatusOr<Tensors> Run(absl::string_view text,
+                                     const Tensors& inputs) {
+    GRAFT_ASSIGN_OR_RETURN(Module module, ParseText(text));
+    GRAFT_ASSIGN_OR_RETURN(const Executable executable,
+                           Compile(std::move(module), options()));
+    return Call(executable, inputs);
+  }
+
+  static void ExpectInterpretersResults(absl::string_view text,
+                                        const Tensors& inputs) {
+    ASSERT_OK_AND_ASSIGN(const Module module, ParseText(text));
+    ASSERT_OK_AND_ASSIGN(const Tensors expected, Interpret(module, inputs));
+    ASSERT_OK_AND_ASSIGN(const Tensors actual, Run(text, inputs));
+    for (size_t i = 0; i < expected.size(); ++i)
+      EXPECT_TRUE(TensorsMatch(actual[i], expected[i]));
+  }
+
+  // Stores ones in M zeros, from a loop with those attributes, at that index.
+  static absl::StatusOr<Tensors> Mark(absl::string_view loop,
+                                      absl::string_view at, int64_t m,
+                                      const Tensor& k) {
+    return Run(absl::StrReplaceAll(
+                   R"(
+      func @main(%x: i32[M], %k: TYPE) -> (y) {
+        bind_index %k {variable = k}
+        %y = loop %x {LOOP, outputs = 1} (%p: buffer<i32[M]>) {
+          %one = constant {value = i32[] 1}
+          store %one, %p {at = [AT]}
+          return
+        }
+        return %y
+      })",
+                   {{"LOOP", loop}, {"AT", at}, {"TYPE", k.type().ToString()}}),
+               {*Tensor::Zeros(kI32, {m}), k});
+  }
+};
+GRAFT_TEST_ON_BACKENDS(HazardsTest, Backend::kCpu, Backend::kCuda);
+
+TEST_P(HazardsTest, SiblingLoopsMayReuseNames) {
+  ExpectInterpretersResults(R"(
+    func @main(%x: i32[N, C]) -> (a, b) {
+      %a, %b = loop %x, %x, %x {variables = [i in 0..N], iterators = [parallel], inputs = 1, outputs = 2} (%in: buffer<i32[N, C]>, %p: buffer<i32[N, C]>, %q: buffer<i32[N, C]>) {
+        loop {variables = [j in 0..C], iterators = [parallel]} () {
+          %0 = load %in {at = [i, j]}
+          %1 = add %0, %0
+          store %1, %p {at = [i, j]}
+          return
+        }
+        loop {variables = [j in 1..C], iterators = [reduction]} () {
+          %2 = load %q {at = [i, j - 1]}
+          %3 = load %q {at = [i, j]}
+          %4 = add %2, %3
+          store %4, %q {at = [i, j]}
+          return
+        }
+        return
+      }
+      return %a, %b
+    })",
+                            {RandomTensor(kI32, {2, 40}, 1)});
+
+  const std::string sum =
+      R"( = loop %zero {variables = [j in 0..C], iterators = [reduction]} () {
+          %0 = load %in {at = [ROW, j]}
+          bind_index %0 {variable = v}
+          %1 = load %in {at = [0, mod(v, 7)]}
+          %2 = divide %1, %three
+          return %2
+        } (%a: i32[], %b: i32[]) {
+          %3 = add %a, %b
+          return %3
+        })";
+  ExpectInterpretersResults(
+      absl::StrCat(R"(
+    func @main(%x: i32[2, C], %o: i32[2]) -> (y) {
+      %y = loop %x, %o {inputs = 1, outputs = 1} (%in: buffer<i32[2, C]>, %out: buffer<i32[2]>) {
+        %zero = constant {value = i32[] 0}
+        %three = constant {value = i32[] 3}
+        %s)",
+                   absl::StrReplaceAll(sum, {{"ROW", "0"}}), "\n%t",
+                   absl::StrReplaceAll(sum, {{"ROW", "1"}}), R"(
+        store %s, %out {at = [0]}
+        store %t, %out {at = [1]}
+        return
+      }
+      return %y
+    })"),
+      {RandomTensor(kI32, {2, 40}, 1), RandomTensor(kI32, {2}, 1)});
+}
+
+TEST_P(HazardsTest, ExtremeRunTimeValuesDoNotWrap) {
+  const Tensor most = Tensor::RealScalar(kI64, 1e30);
+  const Tensor least = Tensor::RealScalar(kI64, -1e30);
+  ASSERT_OK_AND_ASSIGN(
+      Tensors y,
+      Mark("variables = [i in 0..M], steps = [k], iterators = [parallel]", "i",
+           3, most));
+  EXPECT_EQ(ValuesOf(y[0]), (Doubles{1, 0, 0}));
+  const char* const up_to_k =
+      "variables = [i in 1..min(k, M)], iterators = [reduction]";
+  ASSERT_OK_AND_ASSIGN(y, Mark(up_to_k, "i", 3, least));
+  EXPECT_EQ(ValuesOf(y[0]), (Doubles{0, 0, 0}));
+  ASSERT_OK_AND_ASSIGN(y,
+                       Mark(up_to_k, "i", 3, Tensor::RealScalar(kU64, 1e30)));
+  EXPECT_EQ(ValuesOf(y[0]), (Doubles{0, 1, 1}));
+
+  const char* const once = "variables = [i in 0..1], iterators = [reduction]";
+  const char* const square = "min(max(k, 0)*max(k, 0), 4)";
+  EXPECT_TRUE(
+      FailsWith(Mark(once, square, 5, Tensor::IntegerScalar(kI64, 3037000500)),
+                "overflows"));
+  ASSERT_OK_AND_ASSIGN(
+      y, Mark(once, square, 5, Tensor::IntegerScalar(kI64, 1000)));
+  EXPECT_EQ(ValuesOf(y[0]), (Doubles{0, 0, 0, 0, 1}));
+}
+
+TEST_P(HazardsTest, AFailedCheckInABoundProtectsTheBody) {
+  EXPECT_TRUE(FailsWith(
+      Mark("variables = [i in 0..mod(k, M) + 1], iterators = [reduction]", "i",
+           0, Tensor::IntegerScalar(kI32, 3)),
+      "divisor"));
+}
+
+TEST_P(HazardsTest, ALoadDoesNotEscapeAnEmptyLoop) {
+  ExpectInterpretersResults(R"(
+    func @main(%x: f32[M, 1], %w: f32[N]) -> (y) {
+      %b = broadcast_in_dim %x {broadcast_dimensions = [0, 1]} : f32[M, N]
+      %r = reshape %b : f32[M*N]
+      %s = slice %r {start_indices = [0], limit_indices = [N]}
+      %m = multiply %s, %w
+      %zero = constant {value = f32[] 0.0}
+      %y = reduce %m, %zero {dimensions = [0]} (%a: f32[], %d: f32[]) {
+        %0 = add %a, %d
+        return %0
+      }
+      return %y
+    })",
+                            {Tensor().Reinterpret(kF32, {0, 1}), Tensor()});
+}
+
+TEST_P(HazardsTest, ACombinerMayUseAnOuterVariable) {
+  ExpectInterpretersResults(
+      R"(
+    func @main(%x: i32[N, C], %o: i32[N]) -> (y) {
+      %y = loop %x, %o {variables = [i in 1..N], iterators = [parallel], inputs = 1, outputs = 1} (%in: buffer<i32[N, C]>, %out: buffer<i32[N]>) {
+        %zero = constant {value = i32[] 0}
+        %s = loop %zero {variables = [j in 0..C], iterators = [reduction]} () {
+          %0 = load %in {at = [i, j]}
+          return %0
+        } (%a: i32[], %b: i32[]) {
+          %bonus = index_value {value = i} : i32[]
+          %1 = add %a, %b
+          %2 = add %1, %bonus
+          return %2
+        }
+        store %s, %out {at = [i]}
+        return
+      }
+      return %y
+    })",
+      {RandomTensor(kI32, {4, 50}, 1), RandomTensor(kI32, {4}, 1)});
+}
+
+TEST_P(HazardsTest, ANegativeSizeFailsTheCall) {
+  EXPECT_TRUE(
+      FailsWith(Run(R"(
+    func @main(%x: i32[N], %w: i32[8]) -> (y) {
+      %i = iota {iota_dimension = 0} : i32[N - 5]
+      %y = concatenate %i, %w {dimension = 0}
+      return %y
+    })",
+                    {RandomTensor(kI32, {2}, 1), RandomTensor(kI32, {8}, 1)}),
+                "a size is negative"));
+}
+
+TEST_P(HazardsTest, LocalMemoryIsFixedAndBounded) {
+  for (const char* size : {"10000", "min(N, 8)"}) {
+    const std::string alloc =
+        absl::StrCat(" = alloc : buffer<i32[", size,
+                     "]>\n%v = load %a {at = [0]}\nstore %v, %p {at = [0]}\n");
+    const std::string body =
+        absl::StrCat("%a", alloc,
+                     absl::StrReplaceAll(absl::StrCat("%a", alloc),
+                                         {{"%a", "%b"}, {"%v", "%w"}}));
+    EXPECT_TRUE(
+        FailsWith(Run(absl::StrCat("func @main(%x: i32[N]) -> (y) {\n%y = loop "
+                                   "%x {outputs = 1} (%p: buffer<i32[N]>) {\n",
+                                   body, "return\n}\nreturn %y\n}"),
+                      {RandomTensor(kI32, {2}, 1)}),
+                  "must have fixed sizes"));
+  }
+}
+
+TEST_P(HazardsTest, LongChainsOfDataMovementCompile) {
+  ASSERT_OK_AND_ASSIGN(
+      const Module module,
+      BuildProgram({"i32[6, 35]"},
+                   [](Builder&, const std::vector<Value>& inputs) {
+                     Value x = inputs[0];
+                     for (int i = 0; i < 14; ++i)
+                       x = Reshape(Transpose(x, {1, 0}),
+                                   {10 + i % 2 * 4, i % 2 == 0 ? 21 : 15});
+                     for (int i = 0; i < 40; ++i)
+                       x = Concatenate({-x, Reshape(inputs[0], {14, 15})}, 0);
+                     return std::vector{x};
+                   }));
+  ExpectInterpretersResults(PrintText(module),
+                            {RandomTensor(kI32, {6, 35}, 1)});
+}
+
+}  // namespace
+}  // namespace graft
