@@ -12,6 +12,13 @@ namespace graft {
 struct KernelFacts;
 struct Variant;
 
+// The sums of a matrix product that fit the vector registers.
+struct ProductTile {
+  int rows = 0;  // 0 leaves large products to the library.
+  int vectors = 0;
+  int vector_bytes = 0;
+};
+
 struct Target {
   std::string name;
   // Triangular solves up to this static order may become generated code.
@@ -21,6 +28,7 @@ struct Target {
   // As on a GPU: one thread is slow, so a long serial loop is worth much work
   // to avoid.
   bool has_many_threads = false;
+  ProductTile product_tile = {};
 };
 
 }  // namespace graft

@@ -154,10 +154,14 @@ class Chooser {
 Target CpuTarget() { return CpuTarget(RegisterBytes()); }
 
 Target CpuTarget(int register_bytes) {
-  return {"cpu", kMaxGeneratedSolveOrder,
-          [register_bytes](const KernelFacts& facts) {
-            return Chooser(facts, register_bytes).Run();
-          }};
+  return {.name = "cpu",
+          .max_generated_solve_order = kMaxGeneratedSolveOrder,
+          .choose_schedules =
+              [register_bytes](const KernelFacts& facts) {
+                return Chooser(facts, register_bytes).Run();
+              },
+          // AVX-512 has 32 registers, and the others may have 16.
+          .product_tile = {6, register_bytes == 64 ? 4 : 2, register_bytes}};
 }
 
 }  // namespace graft

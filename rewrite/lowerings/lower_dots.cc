@@ -12,6 +12,8 @@
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
+#include "graft/rewrite/lowerings/dot_factor.h"
+#include "graft/rewrite/lowerings/tiled_product.h"
 
 namespace graft {
 namespace {
@@ -30,34 +32,6 @@ Axes Range(size_t first, size_t count) {
   std::iota(range.begin(), range.end(), first);
   return range;
 }
-
-Axes Joined(const std::array<Axes, 3>& groups) {
-  Axes all;
-  for (const Axes& axes : groups)
-    all.insert(all.end(), axes.begin(), axes.end());
-  return all;
-}
-
-// One operand, as a batch of matrices whose columns are summed over.
-struct Factor {
-  Factor(const Op& dot, int operand) : value(dot.operand(operand)) {
-    const DotAxes axes =
-        DotAxes::Of(dot.attributes(), operand == 0 ? "lhs" : "rhs");
-    groups = {axes.batching, axes.Free(value.rank()), axes.contracting};
-  }
-
-  const Axes& batching() const { return groups[0]; }
-  const Axes& free() const { return groups[1]; }
-  const Axes& contracting() const { return groups[2]; }
-  Index SizeOf(const Axes& axes) const {
-    Index size = 1;
-    for (const int64_t axis : axes) size = size * value.dims()[axis];
-    return size;
-  }
-
-  Value value;
-  std::array<Axes, 3> groups;
-};
 
 ElementType SummedAs(const Op& dot) {
   const ElementType result = dot.result().element();
@@ -182,6 +156,25 @@ Replacement CallGemm(const Match& match, Builder& builder) {
 
 // ---- Generated code.
 
+Replacement TileProduct(const Op& dot, const ProductTile& tile,
+                        Builder& builder) {
+  Factor left(dot, 0);
+  Factor right(dot, 1);
+  const ElementType element = SummedAs(dot);
+  if (!IsLibraryProduct(element, left.SizeOf(left.free()),
+                        right.SizeOf(right.free()),
+                        left.SizeOf(left.contracting())) ||
+      !CanTileProduct(left, right, element, tile)) {
+    return Decline(
+        "it is not a large real product of moderate depth, on a target with "
+        "tiles");
+  }
+  SortContractingAxes(left, right);
+  const Value product = TiledProduct(left, right, element, tile, builder);
+  return Convert(Reshape(product, dot.result().shape()),
+                 dot.result().element());
+}
+
 Replacement SumProducts(const Match& match, Builder&) {
   const Op& dot = match.root();
   const Factor left(dot, 0);
@@ -194,8 +187,9 @@ Replacement SumProducts(const Match& match, Builder&) {
   const ElementType element = SummedAs(dot);
   const auto spread = [&](const Factor& factor, size_t first_free) {
     const Axes from = Joined(factor.groups);
-    const Axes to = Joined({Range(0, factor.batching().size()),
-                            Range(first_free, factor.free().size()), summed});
+    const Axes to =
+        Joined<int64_t>({Range(0, factor.batching().size()),
+                         Range(first_free, factor.free().size()), summed});
     Axes places(from.size());
     for (size_t i = 0; i < from.size(); ++i) places[from[i]] = to[i];
     return BroadcastInDim(Convert(factor.value, element), Shape(dims), places);
@@ -218,9 +212,9 @@ Replacement SwapFactors(const Match& match, Builder&) {
   const Factor right(*dot, 1);
   const size_t batch = left.batching().size();
   if (match.root().attributes().GetInts("permutation") !=
-      Joined({Range(0, batch),
-              Range(batch + left.free().size(), right.free().size()),
-              Range(batch, left.free().size())})) {
+      Joined<int64_t>({Range(0, batch),
+                       Range(batch + left.free().size(), right.free().size()),
+                       Range(batch, left.free().size())})) {
     return Decline("it does not swap the product's rows and columns");
   }
   return DotGeneral(
@@ -243,12 +237,16 @@ bool IsLibraryProduct(ElementType result, const Index& m, const Index& n,
          sizes[0] * sizes[1] * sizes[2] > kMaxSmallProduct;
 }
 
-absl::Status LowerDots(Module& module, const Target& /*target*/) {
+absl::Status LowerDots(Module& module, const Target& target) {
   // First, or the product would be gone before its transpose is visited.
   GRAFT_RETURN_IF_ERROR(ApplyRules(
       module, {Rule("transposed-dot", Opcode::kTranspose, SwapFactors)},
       RewriteOptions::Lowering({})));
   const Rule rules[] = {
+      Rule("dot-by-tiles", Opcode::kDotGeneral,
+           [&](const Match& m, Builder& b) {
+             return TileProduct(m.root(), target.product_tile, b);
+           }),
       Rule("dot-by-gemm", Opcode::kDotGeneral, CallGemm),
       Rule("dot-by-sum", Opcode::kDotGeneral, SumProducts),
   };

@@ -89,8 +89,8 @@ std::vector<Rule> ArithmeticRules() {
       Rule("divide-to-multiply", x / c, MultiplyByReciprocal).If(IsFloat(x)),
       Rule("divide-to-shift", x / c, ShiftOrMask).If(IsUnsigned(x)),
       Rule("remainder-to-mask", x % c, ShiftOrMask).If(IsUnsigned(x)),
-      Rule("power-one", Power(x, 1), x),
-      Rule("power-two", Power(x, 2), x * x),
+      Rule("power-one", Power(x, 1), x).If(!IsComplex(x)),
+      Rule("power-two", Power(x, 2), x * x).If(!IsComplex(x)),
 
       Rule("neg-neg", -(-x), x),
       Rule("add-neg", x + -y, x - y),

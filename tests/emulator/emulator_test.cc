@@ -247,11 +247,11 @@ TEST_F(DriverTest, CatchesForbiddenCallsDuringCapture) {
   EXPECT_EQ(cu_.cuStreamBeginCapture(nullptr, kLocal), kForbidden);
 }
 
-#define GRAFT_TESTED_CUBLAS_FUNCTIONS(X)                     \
-  X(cublasCreate)                                            \
-  X(cublasDestroy)                                           \
-  X(cublasSetStream) X(cublasSetWorkspace) X(cublasStrsm_64) \
-      X(cublasStrsmBatched_64)
+#define GRAFT_TESTED_CUBLAS_FUNCTIONS(X) \
+  X(cublasCreate)                        \
+  X(cublasDestroy)                       \
+  X(cublasSetStream)                     \
+  X(cublasSetWorkspace) X(cublasStrsm_64) X(cublasStrsmBatched_64)
 
 struct TestedCublas {
   GRAFT_CUDA_FUNCTIONS(GRAFT_TESTED_CUBLAS_FUNCTIONS)
