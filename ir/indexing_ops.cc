@@ -159,7 +159,7 @@ Value Gather(const Operand& x, Value indices, Attributes attributes) {
   return b->Make({Opcode::kGather, {x.value, indices}, std::move(attributes)});
 }
 
-Values Scatter(Values inputs, Value indices, Arguments updates,
+Values Scatter(const Values& inputs, Value indices, Arguments updates,
                Attributes attributes, RegionBody combiner, Caller caller) {
   Builder* b = BuilderOf({indices, caller});
   if (b == nullptr) return Values(inputs.size());

@@ -35,7 +35,7 @@ Value AddAt(const Operand& x, Value indices, const Operand& updates,
 // These have StableHLO's attributes, as ir/ops.inc lists them.
 Value Gather(const Operand& x, Value indices, Attributes attributes);
 // `combiner` maps (old elements..., updates...) to the new elements.
-std::vector<Value> Scatter(std::vector<Value> inputs, Value indices,
+std::vector<Value> Scatter(const std::vector<Value>& inputs, Value indices,
                            absl::Span<const Value> updates,
                            Attributes attributes, RegionBody combiner,
                            Caller caller = Caller());

@@ -131,13 +131,15 @@ Data Frame::operator[](absl::Span<const Value> values) const {
 }
 
 absl::Status Frame::Yield(const Op& op, absl::StatusOr<Tensor> result) {
-  if (result.ok()) Set(op.result(), {*std::move(result)});
-  return result.status();
+  GRAFT_RETURN_IF_ERROR(result.status());
+  Set(op.result(), {*std::move(result)});
+  return absl::OkStatus();
 }
 
 absl::Status Frame::Yield(const Op& op, absl::StatusOr<Datum> result) {
-  if (result.ok()) Set(op.result(), *std::move(result));
-  return result.status();
+  GRAFT_RETURN_IF_ERROR(result.status());
+  Set(op.result(), *std::move(result));
+  return absl::OkStatus();
 }
 
 absl::Status Frame::Yield(const Op& op, absl::StatusOr<Data> results) {

@@ -46,8 +46,8 @@ class Pattern {
   // The same op, with a constraint on one of its attributes.
   Pattern With(absl::string_view attribute, Attribute value) const;
   template <typename T>
-  Pattern With(std::string attribute, const Capture<T>& capture) const {
-    return Capturing(std::move(attribute), capture.name);
+  Pattern With(const std::string& attribute, const Capture<T>& capture) const {
+    return Capturing(attribute, capture.name);
   }
 
   const Node& node() const { return *node_; }
