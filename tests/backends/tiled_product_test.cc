@@ -1,0 +1,94 @@
+// Large products and convolutions as the CPU generates them, for each width of
+// vector, with sizes that leave partial tiles.
+
+#include "graft/backends/cpu/schedule.h"
+#include "graft/ir/interpreter/interpreter.h"
+#include "graft/ir/linear_algebra.h"
+#include "graft/ir/tensor_ops.h"
+#include "tests/backends/run_program.h"
+#include "tests/support/testing.h"
+
+namespace graft {
+namespace {
+
+using enum ElementType;
+using Values = std::vector<Value>;
+using Tensors = std::vector<Tensor>;
+
+void ExpectTiled(const std::vector<std::string>& types, const ProgramBody& body,
+                 const std::vector<Tensors>& calls) {
+  for (const int register_bytes : {16, 32, 64}) {
+    ASSERT_OK_AND_ASSIGN(const Module source, BuildProgram(types, body));
+    Pipeline pipeline = DefaultPipeline();
+    for (Pass& pass : pipeline) {
+      pass.run = [run = pass.run, register_bytes](Module& module,
+                                                  const Target&) {
+        return run(module, CpuTarget(register_bytes));
+      };
+    }
+    int slow_ops = 0;
+    pipeline.push_back(
+        {"count", [&](Module& module, const Target&) {
+           module.main().body().Walk([&](Op& op) {
+             slow_ops += op.Has(kLibraryCall) || op.Is(Opcode::kCheck) ? 1 : 0;
+           });
+           return absl::OkStatus();
+         }});
+    ASSERT_OK_AND_ASSIGN(
+        const Executable f,
+        CompileProgram(types, body,
+                       {.backend = Backend::kCpu, .pipeline = pipeline}));
+    EXPECT_EQ(slow_ops, 0);
+    for (const Tensors& inputs : calls) {
+      ASSERT_OK_AND_ASSIGN(const Tensors expected, Interpret(source, inputs));
+      ASSERT_OK_AND_ASSIGN(const Tensors actual, Call(f, inputs));
+      EXPECT_TRUE(TensorsMatch(actual[0], expected[0],
+                               actual[0].element() == kF64 ? 1e-13 : 2e-5))
+          << register_bytes;
+    }
+  }
+}
+
+TEST(TiledProductTest, SymbolicRowsAndColumns) {
+  std::vector<Tensors> calls;
+  for (const int64_t m : {0, 1, 7, 50})
+    calls.push_back({RandomTensor(kF32, {m, 37}, 1),
+                     RandomTensor(kF32, {37, 130 - 2 * m}, 2)});
+  calls.push_back(
+      {RandomTensor(kF32, {3, 37}, 1), RandomTensor(kF32, {37, 0}, 2)});
+  ExpectTiled(
+      {"f32[M, 37]", "f32[37, N]"},
+      [](Builder&, const Values& x) { return Values{MatMul(x[0], x[1])}; },
+      calls);
+}
+
+TEST(TiledProductTest, ConvolutionsReadTheirInputInPlace) {
+  const ConvOptions cases[] = {{.padding = {1, 1, 1, 1}},
+                               {.strides = {2, 1},
+                                .padding = {-1, 2, 0, 3},
+                                .kernel_dilation = {1, 2},
+                                .reversal = {1, 0}}};
+  for (const ConvOptions& options : cases) {
+    ExpectTiled({"f32[N, 9, 8, 5]", "f32[3, 3, 5, 20]"},
+                [&](Builder&, const Values& x) {
+                  return Values{Conv(x[0], x[1], options)};
+                },
+                {{RandomTensor(kF32, {2, 9, 8, 5}, 1),
+                  RandomTensor(kF32, {3, 3, 5, 20}, 2)}});
+  }
+}
+
+TEST(TiledProductTest, BatchesAndTransposes) {
+  for (const int64_t m : {11, 45}) {
+    ExpectTiled({absl::StrCat("f64[B, 29, ", m, "]"), "f64[B, 70, 29]"},
+                [](Builder&, const Values& x) {
+                  return Values{MatMul(Transpose(x[0], {0, 2, 1}),
+                                       Transpose(x[1], {0, 2, 1}))};
+                },
+                {{RandomTensor(kF64, {3, 29, m}, 1),
+                  RandomTensor(kF64, {3, 70, 29}, 2)}});
+  }
+}
+
+}  // namespace
+}  // namespace graft
