@@ -41,6 +41,53 @@ absl::StatusOr<std::vector<Tensor>> Call(const Module& module, int n) {
                             MakeTensor(ElementType::kI32, {}, {1})});
 }
 
+// x[%i], where %i is made from the leading input %k and the size %n.
+absl::StatusOr<double> ElementAt(absl::string_view arithmetic, int k) {
+  const std::string text = absl::StrCat(R"(
+    func.func @main(%k: $I, %x: tensor<?xf32>) -> tensor<1xf32> {
+      %n = stablehlo.get_dimension_size %x, dim = 0 : (tensor<?xf32>) -> $I
+      %5 = stablehlo.constant dense<5> : $I
+      )",
+                                        arithmetic, R"(
+      %at = stablehlo.reshape %i : ($I) -> tensor<1xi32>
+      %one = stablehlo.constant dense<1> : tensor<1xi32>
+      %r = "stablehlo.dynamic_gather"(%x, %at, %one) <{dimension_numbers = #stablehlo.gather<offset_dims = [0], start_index_map = [0]>}>
+        : (tensor<?xf32>, tensor<1xi32>, tensor<1xi32>) -> tensor<1xf32>
+      return %r : tensor<1xf32>
+    })");
+  GRAFT_ASSIGN_OR_RETURN(
+      const Module module,
+      ParseStableHlo(absl::StrReplaceAll(text, {{"$I", "tensor<i32>"}})));
+  GRAFT_ASSIGN_OR_RETURN(
+      const std::vector<Tensor> results,
+      Interpret(module,
+                {MakeTensor(ElementType::kI32, {}, {1.0 * k}),
+                 MakeTensor(ElementType::kF32, {6}, {0, 1, 2, 3, 4, 5})}));
+  return results[0].GetReal(0);
+}
+
+TEST(DynamicOps, AnIndexIsNotMistakenForASize) {
+  const std::pair<const char*, double> cases[] = {
+      {"%i = stablehlo.convert %k : $I", 2},
+      // It wraps, to -2147483642.
+      {R"(%c = stablehlo.constant dense<1073741825> : $I
+          %p = stablehlo.multiply %n, %c : $I
+          %m = stablehlo.remainder %p, %5 : $I
+          %i = stablehlo.negate %m : $I)",
+       2},
+      // Division by zero gives -1.
+      {R"(%c = stablehlo.constant dense<8> : $I
+          %d = stablehlo.divide %n, %c : $I
+          %q = stablehlo.divide %5, %d : $I
+          %i = stablehlo.add %q, %5 : $I)",
+       4},
+  };
+  for (const auto& [arithmetic, expected] : cases) {
+    ASSERT_OK_AND_ASSIGN(const double element, ElementAt(arithmetic, 2));
+    EXPECT_EQ(element, expected) << arithmetic;
+  }
+}
+
 // The size of the result is %s + 9, where %a is n - 5 and so has either sign.
 absl::StatusOr<Module> ImportSize(absl::string_view arithmetic) {
   return Import(absl::StrCat(R"(

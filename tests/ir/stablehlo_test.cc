@@ -48,6 +48,16 @@ TEST(StableHlo, OpsInPrettyAndGenericForms) {
       {R"(%r = "stablehlo.add"(%x, %x) : ($X, $X) -> $X)",
        "$X",
        {2, 4, 6, 8, 10, 12}},
+      {R"(%s = stablehlo.constant dense<2.0> : tensor<3xf32>
+          %r, %m, %v = "stablehlo.batch_norm_training"(%x, %s, %s) {epsilon = 6.75 : f32, feature_index = 1 : i64}
+            : ($X, tensor<3xf32>, tensor<3xf32>) -> ($X, tensor<3xf32>, tensor<3xf32>))",
+       "$X",
+       {1, 1, 1, 3, 3, 3}},
+      {R"(%s = stablehlo.constant dense<2.0> : tensor<3xf32>
+          %r, %ds, %do = "stablehlo.batch_norm_grad"(%x, %s, %s, %s, %x) {epsilon = 2.0 : f32, feature_index = 1 : i64}
+            : ($X, tensor<3xf32>, tensor<3xf32>, tensor<3xf32>, $X) -> ($X, tensor<3xf32>, tensor<3xf32>))",
+       "$X",
+       {-0.625, -1.5, -4.875, -0.25, -4.125, -12}},
       {"%r = chlo.square %x : $X -> $X", "$X", {1, 4, 9, 16, 25, 36}},
       {"%r = stablehlo.convert %x : ($X) -> tensor<2x3xui8>",
        "tensor<2x3xui8>",

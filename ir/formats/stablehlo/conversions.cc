@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "graft/ir/formats/stablehlo/batch_norm.h"
 #include "graft/ir/formats/stablehlo/dense.h"
 #include "graft/ir/formats/stablehlo/dynamic_ops.h"
 #include "graft/ir/formats/stablehlo/element_conversions.h"
@@ -297,6 +298,7 @@ std::string KindOf(const OpNode& op) {
 
 Conversion FindConversion(const OpNode& op) {
   const std::string kind = KindOf(op);
+  if (const Conversion found = FindBatchNorm(kind)) return found;
   for (const auto& [name, conversion] : kConversions) {
     if (name == kind) return conversion;
   }

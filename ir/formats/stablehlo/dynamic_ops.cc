@@ -164,7 +164,7 @@ Results ConvertSlice(SourceOp& op, Builder& b) {
   const Value start = op.operands[1];
   const Op* sum = op.operands[2].DefinedBy(Opcode::kAdd);
   const std::vector<Index> ones(op.operands[0].rank(), 1);
-  if (sum != nullptr && !op.sizes->Find(start) &&
+  if (sum != nullptr && !op.sizes->FindIfCertain(start) &&
       op.sizes->Find(op.operands[3]) == ones) {
     for (const int side : {0, 1}) {
       int budget = 8 * kMaxRank;
@@ -186,7 +186,7 @@ Results ConvertGather(SourceOp& op, Builder& b) {
   const SliceNumbers numbers(SliceNumbers::kGather, attributes);
   const Value x = op.operands[0];
   if (std::ssize(numbers.window) != gathered[0].rank()) return gathered;
-  const auto index = op.sizes->Find(op.operands[1]);
+  const auto index = op.sizes->FindIfCertain(op.operands[1]);
   if (!index) return gathered;
 
   const SizeFacts& facts = op.sizes->facts();

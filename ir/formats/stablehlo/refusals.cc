@@ -45,6 +45,17 @@ constexpr Refusal kRefusals[] = {
     {"syev heev geev gees gehrd sytrd hetrd ^@Eigh$ hybrid_eig",
      "eigenvalues are refused; compute them outside the program and pass them "
      "in"},
+    {"gtsv",
+     "tridiagonal_solve is refused; write the recurrence with lax.scan, or "
+     "solve the full matrix"},
+    {"^@LuDecomposition$",
+     "this file was lowered for a TPU; export it for cpu or cuda"},
+    {"^chlo.ragged_dot$", "export with jax.export, which expands it"},
+    {".broadcast$ .einsum$ .unary_einsum$ .torch_index_select$ "
+     ".set_dimension_size$",
+     "it is not in StableHLO's specification; use broadcast_in_dim, "
+     "dot_general, reduce or gather, with sizes that follow from the inputs' "
+     "shapes"},
 };
 
 }  // namespace

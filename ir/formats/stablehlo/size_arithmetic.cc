@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "graft/ir/interpreter/interpreter.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
@@ -50,6 +51,18 @@ bool Fits(const Index& index, ElementType element) {
           (IsSigned(element) || ProveNonNegative(index)));
 }
 
+// True if it is hardly further from 0 than the sizes in it, which fit any type
+// that they are computed in.
+bool StaysNearSizes(const Index& index, const SizeFacts& facts) {
+  if (index.is_constant()) return true;
+  absl::flat_hash_set<const Atom*> seen;
+  Index limit = 1 << 24;
+  index.ForEachName([&](const AtomPtr& symbol) {
+    if (seen.insert(symbol.get()).second) limit = limit + Index::Of(symbol);
+  });
+  return facts.ProveAtMost(index, limit) && facts.ProveAtMost(-limit, index);
+}
+
 // Those whose elements the op reads.
 absl::Span<const Value> SourcesOf(Value value) {
   const Op* op = value.op();
@@ -70,11 +83,12 @@ const Op* Comparison(Value value, absl::string_view direction) {
 // Rounds towards zero. Where the divisor may be 0, so that the quotient would
 // be no size, the function requires that it is not.
 std::optional<Index> Quotient(const Op& op, const Index& a, const Index& b,
-                              const SizeFacts& facts) {
+                              const SizeFacts& facts, bool may_require) {
   const int sign = facts.ProveAtMost(b, -1) ? -1 : 1;
   const Index divisor = b * sign;
   if (divisor == 0 || !facts.ProveAtMost(0, divisor)) return std::nullopt;
   if (!facts.ProveAtMost(1, divisor)) {
+    if (!may_require) return std::nullopt;
     op.block()->function().Require({.kind = Requirement::kAtMost,
                                     .a = 1,
                                     .b = divisor,
@@ -98,7 +112,10 @@ std::optional<SizeArithmetic::Elements> SizeArithmetic::Find(Value value) {
       }
       if (pending.size() > waiting) continue;
       std::optional<Elements> elements = Compute(next);
-      const auto fits = [&](const Index& x) { return Fits(x, next.element()); };
+      const auto fits = [&](const Index& x) {
+        return Fits(x, next.element()) &&
+               (!needs_certainty_ || StaysNearSizes(x, facts_));
+      };
       if (elements && !std::all_of(elements->begin(), elements->end(), fits)) {
         elements.reset();
       }
@@ -107,6 +124,16 @@ std::optional<SizeArithmetic::Elements> SizeArithmetic::Find(Value value) {
     pending.pop_back();
   }
   return known_[value];
+}
+
+std::optional<SizeArithmetic::Elements> SizeArithmetic::FindIfCertain(
+    Value value) {
+  known_.swap(set_aside_);
+  needs_certainty_ = true;
+  std::optional<Elements> elements = Find(value);
+  needs_certainty_ = false;
+  known_.swap(set_aside_);
+  return elements;
 }
 
 absl::StatusOr<SizeArithmetic::Elements> SizeArithmetic::Of(Value value) {
@@ -149,7 +176,8 @@ std::optional<SizeArithmetic::Elements> SizeArithmetic::Compute(Value value) {
 std::optional<SizeArithmetic::Elements> SizeArithmetic::OfArgument(
     Value argument) {
   const Function& function = argument.block()->function();
-  if (argument.block() != &function.body()) return std::nullopt;
+  if (needs_certainty_ || argument.block() != &function.body())
+    return std::nullopt;
   int to_skip = argument.position();
   for (const Value input : function.inputs()) {
     if (input.position() <= argument.position() &&
@@ -237,7 +265,7 @@ std::optional<Index> SizeArithmetic::OfElement(const Op& op, int64_t i) const {
     case Opcode::kConvert:
       return is_bool ? facts_.Compare("NE", x[0], 0) : x[0];
     case Opcode::kDivide:
-      return Quotient(op, x[0], x[1], facts_);
+      return Quotient(op, x[0], x[1], facts_, !needs_certainty_);
     case Opcode::kMaximum:
       return facts_.Max(x[0], x[1]);
     case Opcode::kMinimum:
@@ -251,7 +279,8 @@ std::optional<Index> SizeArithmetic::OfElement(const Op& op, int64_t i) const {
     case Opcode::kOr:
       return is_bool ? std::optional(facts_.Max(x[0], x[1])) : std::nullopt;
     case Opcode::kRemainder:
-      if (const auto quotient = Quotient(op, x[0], x[1], facts_)) {
+      if (const auto quotient =
+              Quotient(op, x[0], x[1], facts_, !needs_certainty_)) {
         return x[0] - *quotient * x[1];
       }
       return std::nullopt;

@@ -25,6 +25,10 @@ class SizeArithmetic {
   // The same, with an error that says what the value depends on.
   absl::StatusOr<Elements> Of(Value value);
 
+  // Find, for a value that is data and only may be a size. It assumes and
+  // requires nothing, and gives up on arithmetic that could wrap.
+  std::optional<Elements> FindIfCertain(Value value);
+
   SizeFacts& facts() { return facts_; }
 
   // Older exports pass sizes as leading integer scalars: the first is the value
@@ -49,6 +53,9 @@ class SizeArithmetic {
   const Index* ElementOf(Value value, int64_t i) const;
 
   absl::flat_hash_map<Value, std::optional<Elements>> known_;
+  // The results of the kind of search that is not under way.
+  absl::flat_hash_map<Value, std::optional<Elements>> set_aside_;
+  bool needs_certainty_ = false;
   SizeFacts facts_;
   std::vector<SizeArgument> size_arguments_;
 };
