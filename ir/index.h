@@ -117,8 +117,8 @@ struct Atom {
 
   Kind kind;
   std::string name;
-  Index a;  // The first operand, or a variable's lower bound.
-  Index b;  // The second operand, or a variable's upper bound (exclusive).
+  Index a;    // The first operand, or a variable's lower bound.
+  Index b;    // The second operand, or a variable's upper bound (exclusive).
   int depth;  // Greater than that of every atom in a and b.
   size_t hash;
 };
