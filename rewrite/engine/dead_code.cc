@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "graft/ir/loop.h"
 
 namespace graft {
 namespace {
@@ -19,10 +20,29 @@ absl::flat_hash_set<Op*> Feeders(Op& op) {
   return feeders;
 }
 
+// True for a loop on tensors that stores nowhere but in its own buffers.
+bool OnlyFillsItsResults(const Op& op) {
+  if (!op.Has(kLoop) || LoopView(op).outputs().empty() ||
+      !WrittenBuffers(op).empty())
+    return false;
+  bool is_contained = true;
+  op.region().Walk([&](Op& inner) {
+    if (inner.Is(Opcode::kStore)) {
+      const Op* owner = RootBuffer(inner.operand(1)).block()->parent();
+      while (owner != nullptr && owner != &op) owner = owner->parent();
+      is_contained &= owner != nullptr;
+    } else if (!inner.Is(Opcode::kBindIndex)) {
+      is_contained &= !inner.Has(kHasEffects);
+    }
+  });
+  return is_contained;
+}
+
 }  // namespace
 
 bool IsDead(const Op& op) {
-  return !op.HasUses() && !op.Has(kTerminator) && !op.Contains(kHasEffects);
+  return !op.HasUses() && !op.Has(kTerminator) &&
+         (!op.Contains(kHasEffects) || OnlyFillsItsResults(op));
 }
 
 void RemoveDeadCode(Block& block) {

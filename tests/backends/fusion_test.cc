@@ -108,6 +108,19 @@ TEST(FusionTest, StoresWhatWouldBeRecomputedAndSaysWhy) {
       PrintText(module), "it is costly, and each element is read many times"));
 }
 
+TEST(FusionTest, AnUnusedLoopOnTensorsIsDropped) {
+  const Module module =
+      After("fuse", {"f32[N]"}, [](Builder& b, const Values& x) {
+        const LoopDim i = b.Dim(Iterator::kParallel, "i", 0, x[0].dims()[0]);
+        b.Loop({{i}, {}, x}, [&](absl::Span<const Value> buffers) {
+          b.Store(1, buffers[0], {i.variable});
+          return Values();
+        });
+        return Values{-x[0]};
+      });
+  EXPECT_EQ(CountAtTop(module, Opcode::kLoop), 1);
+}
+
 TEST(FusionTest, CodeGrowsLinearlyWithRepeatedStencils) {
   const auto ops_for = [](int steps) {
     const Module module =
