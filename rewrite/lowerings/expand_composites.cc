@@ -95,7 +95,10 @@ absl::Status ExpandComposites(Module& module, const Target& target) {
            Select(Compare(x, 0, "GT"), 1, Select(Compare(x, 0, "LT"), -1, x)))
           .If(!IsComplex(x)),
       Rule("compare-type", Opcode::kCompare, DropCompareType),
-      Rule("convolution", Opcode::kConvolution, ExpandConvolution),
+      Rule("convolution", Opcode::kConvolution,
+           [&](const Match& m, Builder&) {
+             return ExpandConvolution(m, target);
+           }),
       Rule("fft", Opcode::kFft, ExpandFft),
       Rule("dimension-size", Opcode::kGetDimensionSize, SizeAsValue),
       Rule("if", Opcode::kIf, IfAsCase),

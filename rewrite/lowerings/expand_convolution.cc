@@ -8,6 +8,7 @@
 #include "graft/ir/reindex.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/lower_dots.h"
+#include "graft/rewrite/lowerings/tiled_product.h"
 
 namespace graft {
 namespace {
@@ -57,7 +58,13 @@ class Expansion {
               [](const auto& a, const auto& b) { return a.place < b.place; });
   }
 
-  Value Build() const {
+  Value Build(const ProductTile& tile) const {
+    // Tiles read undilated windows where they lie, so nothing needs bounding.
+    const bool is_dilated =
+        std::any_of(o_.input_dilation.begin(), o_.input_dilation.end(),
+                    [](int64_t d) { return d != 1; });
+    if (!is_dilated && TilesSuit(result_.element, SizeOf(taps_), tile))
+      return InOutputLayout(Product(places_));
     const auto [axis, part] = Split();
     if (part == 0) return InOutputLayout(Product(places_));
     const WindowsAxis& whole = places_[axis];
@@ -171,8 +178,8 @@ class Expansion {
 
 }  // namespace
 
-Replacement ExpandConvolution(const Match& match, Builder& /*builder*/) {
-  return Expansion(match.root()).Build();
+Replacement ExpandConvolution(const Match& match, const Target& target) {
+  return Expansion(match.root()).Build(target.product_tile);
 }
 
 }  // namespace graft

@@ -4,11 +4,12 @@
 #define GRAFT_REWRITE_LOWERINGS_EXPAND_CONVOLUTION_H_
 
 #include "graft/rewrite/engine/rule.h"
+#include "graft/rewrite/target.h"
 
 namespace graft {
 
 // A dot_general of the kernel with the input's windows, which are a reindex.
-Replacement ExpandConvolution(const Match& match, Builder& builder);
+Replacement ExpandConvolution(const Match& match, const Target& target);
 
 }  // namespace graft
 

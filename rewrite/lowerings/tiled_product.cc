@@ -228,13 +228,18 @@ class Tiler {
 
 }  // namespace
 
+bool TilesSuit(ElementType element, const Index& depth,
+               const ProductTile& tile) {
+  return tile.rows > 0 && IsFloat(element) && depth.is_constant() &&
+         depth.constant() <= kMaxDepth;
+}
+
 bool CanTileProduct(const Factor& left, const Factor& right,
                     ElementType element, const ProductTile& tile) {
-  const Index depth = left.SizeOf(left.contracting());
   const Indexes rows = left.DimsOf(left.free());
   // Finding a row's place must not divide by a size that may be 0.
-  return tile.rows > 0 && IsFloat(element) && depth.is_constant() &&
-         depth.constant() <= kMaxDepth && !rows.empty() &&
+  return TilesSuit(element, left.SizeOf(left.contracting()), tile) &&
+         !rows.empty() &&
          Product(absl::MakeConstSpan(rows).subspan(1)).is_constant() &&
          left.DimsOf(left.contracting()) == right.DimsOf(right.contracting());
 }

@@ -9,8 +9,11 @@
 
 namespace graft {
 
-// True for real factors whose summed axes are static and short enough for a
-// strip of the right one to stay in the cache.
+// True for real products whose depth, the number of terms in each sum, is
+// static and short enough for a strip of the right factor to stay in the cache.
+bool TilesSuit(ElementType element, const Index& depth,
+               const ProductTile& tile);
+// The same, and that the factors' shapes allow it.
 bool CanTileProduct(const Factor& left, const Factor& right,
                     ElementType element, const ProductTile& tile);
 
