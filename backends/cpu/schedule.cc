@@ -96,8 +96,18 @@ class Chooser {
                  Schedule& schedule) const {
     Split& split = schedule.splits[dim.name] = {.lanes = lanes_, .peel = true};
     // Several accumulators hide the latency of combining.
-    if (loop.accumulators > 0 || !loop.inner.empty())
+    if (loop.accumulators > 0)
       split.copies = Copies(loop.AllOps(), Guess(dim.extent) / lanes_, 4);
+    // Inner loops walk down columns; the wider their strip, the longer its runs
+    // in memory. A whole row is one run.
+    if (!loop.inner.empty()) {
+      const Index vectors = CeilDiv(dim.extent, lanes_);
+      split.peel = !ProveAtMost(vectors * loop.AllOps(), kUnrollBudget) ||
+                   !vectors.is_constant();
+      split.copies = split.peel
+                         ? Copies(loop.AllOps(), Guess(dim.extent) / lanes_, 8)
+                         : static_cast<int>(Guess(vectors));
+    }
 
     // Strided accesses become contiguous once their neighbours are unrolled
     // too.

@@ -34,8 +34,13 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
                       return other.buffer == access.buffer &&
                              (other.offset - access.offset).is_constant();
                     });
-  const bool is_narrow = stride && ProveAtMost(*stride, lanes);
-  if (stride && (is_narrow || neighbours > 2)) return kShuffledAccess;
+  if (stride && neighbours > 2) return kShuffledAccess;
+  // Whole vectors are read and shuffled, however few of their elements count.
+  if (stride && stride->is_constant() && stride->constant() > 0 &&
+      stride->constant() <= lanes) {
+    return 2.0 * static_cast<double>(stride->constant()) /
+           static_cast<double>(neighbours);
+  }
   // Each lane has a cache line of its own, which hurts stores the most.
   return lanes * (access.is_store ? 3 : 2);
 }
