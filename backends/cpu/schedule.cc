@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <vector>
 
 #include "graft/rewrite/schedule/kernel_facts.h"
@@ -25,6 +26,7 @@ constexpr int64_t kColumnChunk = 128;
 constexpr int64_t kMaxPartialSums = 1 << 20;
 // Larger outputs would only push their own inputs out of the caches.
 constexpr int64_t kStreamingBytes = 12 << 20;
+constexpr int64_t kStreamingVectors = 64;
 constexpr int kMaxGeneratedSolveOrder = 32;
 
 int RegisterBytes() {
@@ -85,11 +87,28 @@ class Chooser {
 
  private:
   Schedule Plain() const {
-    Schedule schedule = {.streaming = facts_.StoredBytes() - kStreamingBytes};
+    Schedule schedule = {.streaming = Streaming()};
     for (const LanePick& pick : picks_)
       Vectorize(*pick.loop, *pick.dim, schedule);
     SizeBlocks(schedule);
     return schedule;
+  }
+
+  // A row's masked last vector goes through the cache, and a line that is
+  // written both ways costs as much as dozens of others.
+  Index Streaming() const {
+    Index streaming = facts_.StoredBytes() - kStreamingBytes;
+    for (const LanePick& pick : picks_) {
+      const std::vector<AccessFacts>& accesses = pick.loop->accesses;
+      if (std::none_of(accesses.begin(), accesses.end(),
+                       std::mem_fn(&AccessFacts::is_store)))
+        continue;
+      const Index& extent = pick.dim->extent;
+      if (!extent.IsSize()) continue;
+      streaming = Min(streaming, Max(extent - kStreamingVectors * lanes_,
+                                     1 - Mod(extent, lanes_)));
+    }
+    return streaming;
   }
 
   void Vectorize(const LoopFacts& loop, const DimFacts& dim,

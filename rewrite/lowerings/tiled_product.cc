@@ -161,11 +161,12 @@ class Tiler {
   Value Right() const {
     const Indexes batch = left_.DimsOf(left_.batching());
     const Indexes depth = left_.DimsOf(left_.contracting());
-    const Value matrices = Reshape(
-        Transpose(right_.value,
-                  Joined<int64_t>({right_.batching(), right_.contracting(),
-                                   right_.free()})),
-        Shape(Joined<Index>({batch, depth, {n_}})));
+    const auto order = Joined<int64_t>(
+        {right_.batching(), right_.contracting(), right_.free()});
+    const Value matrices = Reshape(std::is_sorted(order.begin(), order.end())
+                                       ? right_.value
+                                       : Transpose(right_.value, order),
+                                   Shape(Joined<Index>({batch, depth, {n_}})));
     if (!is_packed_) return matrices;
     Indexes dims = Joined<Index>({batch, {strip_.upper()}, depth});
     dims.emplace_back(vectors_ * lanes_);

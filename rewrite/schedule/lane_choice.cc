@@ -37,7 +37,8 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
   if (stride && neighbours > 2) return kShuffledAccess;
   // Whole vectors are read and shuffled, however few of their elements count.
   if (stride && stride->is_constant() && stride->constant() > 0 &&
-      stride->constant() <= lanes) {
+      stride->constant() <=
+          (access.is_store ? neighbours : neighbours * lanes / 2)) {
     return 2.0 * static_cast<double>(stride->constant()) /
            static_cast<double>(neighbours);
   }
