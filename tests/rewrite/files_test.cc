@@ -202,16 +202,17 @@ class FileTest : public testing::TestWithParam<std::string> {};
 TEST_P(FileTest, Cases) {
   const std::string path = PathOf(GetParam());
   Lines lines = ReadLines(path);
-  const std::vector<Case> cases = ParseCases(lines);
+  std::vector<Case> cases = ParseCases(lines);
   ASSERT_FALSE(cases.empty());
   // Backwards, so that blessing a case moves none that is still to come.
-  for (auto test = cases.rbegin(); test != cases.rend(); ++test) {
-    const testing::ScopedTrace trace(path.c_str(), test->line, test->name);
+  std::reverse(cases.begin(), cases.end());
+  for (const Case& test : cases) {
+    const testing::ScopedTrace trace(path.c_str(), test.line, test.name);
     std::string blessed;
-    RunCase(*test, blessed);
+    RunCase(test, blessed);
     if (blessed.empty()) continue;
-    lines.insert(lines.erase(lines.begin() + test->expected_begin,
-                             lines.begin() + test->expected_end),
+    lines.insert(lines.erase(lines.begin() + test.expected_begin,
+                             lines.begin() + test.expected_end),
                  blessed);
     std::ofstream(path) << absl::StrJoin(lines, "\n") << "\n";
   }
