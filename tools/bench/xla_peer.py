@@ -49,7 +49,12 @@ class Reference:
     def check(self, results: list[Any]) -> None:
         if [(a.shape, a.dtype) for a in results] != [(e.shape, e.dtype) for e in self._results]:
             raise RuntimeError("the results' types differ from XLA's")
-        for actual, expected in zip(results, self._results, strict=True):
+        for all_actual, all_expected in zip(results, self._results, strict=True):
+            # A random matrix may be singular in f32, and a norm says nothing of infinities.
+            finite = np.isfinite(all_expected)
+            if not np.array_equal(all_actual[~finite], all_expected[~finite], equal_nan=True):
+                raise RuntimeError("wrong result: the infinities and NaNs differ from XLA's")
+            actual, expected = all_actual[finite], all_expected[finite]
             difference = np.linalg.norm(actual.astype(np.complex128) - expected)
             allowed = TOLERANCE * np.linalg.norm(expected.astype(np.complex128)) if expected.dtype.kind in "fc" else 0
             if not difference <= allowed:
