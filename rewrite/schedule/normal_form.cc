@@ -37,6 +37,29 @@ void CloneWithDims(Op& op, std::vector<LoopDim> dims, Cloner& cloner,
              }));
 }
 
+std::vector<Index> ExtentsOf(absl::Span<const LoopDim> dims) {
+  std::vector<Index> extents;
+  for (const LoopDim& dim : dims) extents.push_back(dim.upper());
+  return extents;
+}
+
+// As straight-line code such a kernel merges with its neighbours, and it has
+// too little work for lanes or threads.
+bool IsTiny(absl::Span<const LoopDim> dims, const Block& body) {
+  constexpr int64_t kMostIterations = 4;
+  constexpr int64_t kMostOps = 48;
+  const Index iterations = Product(ExtentsOf(dims));
+  if (!iterations.is_constant() || iterations.constant() < 2 ||
+      iterations.constant() > kMostIterations)
+    return false;
+  int64_t ops = 0;
+  for (const Op& op : body) {
+    if (op.num_regions() > 0 || op.Has(kAllocates | kCostly)) return false;
+    ++ops;
+  }
+  return ops * iterations.constant() <= kMostOps;
+}
+
 // The first step: plain ranges, one kind of dimension to a loop, flat buffers.
 class Regularizer {
  public:
@@ -104,11 +127,28 @@ class Regularizer {
     };
     if (parallel.empty() && &op != &kernel_) {
       reduce();
+    } else if (&op == &kernel_ && reductions.empty() &&
+               IsTiny(parallel, loop.body())) {
+      b_.Loop({}, [&](auto) { return Unroll(parallel, loop.body()); });
     } else {
       b_.Loop({parallel}, [&](auto) { return reduce(); });
     }
     for (const LoopDim& dim : loop.dims())
       cloner_.substitution().erase(dim.name());
+  }
+
+  Values Unroll(absl::Span<const LoopDim> dims, const Block& body) {
+    const std::vector<Index> extents = ExtentsOf(dims);
+    const Substitution rolled = cloner_.substitution();
+    for (int64_t i = 0; i < Product(extents).constant(); ++i) {
+      const std::vector<Index> at = Delinearize(i, extents);
+      Substitution point;
+      for (size_t d = 0; d < dims.size(); ++d) point[dims[d].name()] = at[d];
+      for (const auto& [name, index] : rolled)
+        cloner_.substitution()[name] = index.Substitute(point);
+      cloner_.Inline(body);
+    }
+    return {};
   }
 
   void VisitAccess(Op& op) {

@@ -125,7 +125,7 @@ std::optional<int> ScalarOps(const Op& kernel) {
   if (!LoopView(kernel).dims().empty()) return std::nullopt;
   int count = 0;
   for (const Op& op : kernel.region()) {
-    if (op.Has(kLoop) || op.Is(Opcode::kBindIndex)) return std::nullopt;
+    if (op.Has(kLoop)) return std::nullopt;
     ++count;
   }
   return count;
