@@ -426,12 +426,18 @@ TEST(HostLoopTest, LoopsInARowShareTheirBuffers) {
 class EmulatedLoopTest : public EmulatorTest {};
 
 TEST_F(EmulatedLoopTest, ACountedLoopReplaysItsBodyAsAGraph) {
-  ASSERT_OK_AND_ASSIGN(
-      const Executable scan,
-      CompileProgram({"f32[N]"}, Scan, {.backend = Backend::kCuda}));
+  // A trip has several kernels, since a single one would just be launched.
+  const auto centre = [](Builder& b, const Values& x) {
+    return Repeat(b, x[0].dims()[0], {x[1]},
+                  [](Carried c) { return Values{c[0] - Mean(c[0], {0})}; });
+  };
+  ASSERT_OK_AND_ASSIGN(const Executable loop,
+                       CompileProgram({"f32[N]", "f32[20, 40]"}, centre,
+                                      {.backend = Backend::kCuda}));
   const auto count = [&](int size) {
     emulator().StartCounting();
-    EXPECT_OK(Call(scan, {Floats(Numbers(size))}));
+    EXPECT_OK(Call(loop, {Floats(Numbers(size)),
+                          RandomTensor(ElementType::kF32, {20, 40}, 1)}));
     return emulator().StopCounting();
   };
   const EmulatorCounts few = count(10);
