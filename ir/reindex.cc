@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "graft/ir/tensor_ops.h"
+
 namespace graft {
 
 Value Reindex(Value x, const Operand& fill, const Shape& shape,
@@ -9,8 +11,8 @@ Value Reindex(Value x, const Operand& fill, const Shape& shape,
               absl::FunctionRef<Source(absl::Span<const Index> position,
                                        absl::Span<const Index> indices)>
                   source) {
-  Builder* b = x ? x.block()->function().builder() : nullptr;
-  if (b == nullptr || !b->At(fill.caller).ok()) return {};
+  Builder* b = BuilderOf({x, fill.caller});
+  if (b == nullptr || !b->ok()) return {};
   std::vector<Value> operands = {x, b->Constant(x.element(), fill)};
   std::vector<Index> variables;
   for (const Index& dim : shape.dims())

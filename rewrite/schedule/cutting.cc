@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/cloner.h"
+#include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/schedule/monoid.h"
 
 namespace graft {
@@ -85,7 +86,7 @@ class Cutter {
         return monoid.Lift(cloner.Inline(loop.body()));
       });
       for (size_t i = 0; i < totals.size(); ++i)
-        b_.Store(totals[i], partials[i], Coordinates(domain));
+        b_.Store(totals[i], partials[i], VariablesOf(domain));
     });
   }
 
@@ -96,7 +97,7 @@ class Cutter {
     AddKernel(domain_, op, [&](Cloner& cloner) {
       const Values results = ResultsOf(op, cloner);
       for (size_t i = 0; i < results.size(); ++i)
-        b_.Store(results[i], buffers[i], Coordinates(domain_));
+        b_.Store(results[i], buffers[i], VariablesOf(domain_));
     });
     saved_[&op] = std::move(buffers);
   }
@@ -143,12 +144,6 @@ class Cutter {
     return dims;
   }
 
-  static std::vector<Index> Coordinates(absl::Span<const LoopDim> dims) {
-    std::vector<Index> at;
-    for (const LoopDim& dim : dims) at.push_back(dim.variable);
-    return at;
-  }
-
   Value AllocOver(absl::Span<const LoopDim> dims, ElementType element) {
     std::vector<Index> sizes;
     for (const LoopDim& dim : dims) sizes.push_back(dim.upper());
@@ -160,7 +155,7 @@ class Cutter {
   Values LoadAll(const Values& buffers, absl::Span<const LoopDim> dims) {
     Values values;
     for (const Value buffer : buffers)
-      values.push_back(b_.Load(buffer, Coordinates(dims)));
+      values.push_back(b_.Load(buffer, VariablesOf(dims)));
     return values;
   }
 
