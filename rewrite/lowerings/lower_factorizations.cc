@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 #include <utility>
 #include <vector>
 
-#include "graft/ir/reindex.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/lowerings/conjugate.h"
+#include "graft/rewrite/lowerings/library_solves.h"
+#include "graft/rewrite/lowerings/matrix_operands.h"
 
 namespace graft {
 namespace {
@@ -17,39 +17,6 @@ namespace {
 // About how many scalar ops an unrolled factorisation may have.
 constexpr int64_t kMaxUnrolledOps = 1000;
 constexpr int64_t kMaxUnrolledPivots = 16;
-
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-// What both forms need to know of a cholesky or an lu.
-struct Batch {
-  explicit Batch(const Op& op)
-      : a(op.operand(0)),
-        count(Product(absl::MakeSpan(a.dims()).first(a.rank() - 2))),
-        rows(a.dims().end()[-2]),
-        columns(op.Is(Opcode::kCholesky) ? rows : a.dims().back()),
-        element(IsHalf(a.element()) ? ElementType::kF32 : a.element()) {}
-
-  // The shape of what each matrix has one of.
-  Shape Outer() const { return Shape({a.dims().begin(), a.dims().end() - 2}); }
-
-  Value a;
-  Index count;
-  Index rows;
-  Index columns;
-  ElementType element;  // What it is computed in.
-};
-
-Value NewBuffer(const Type& type, Builder& b) {
-  return b.Alloc(type.AsBuffer(), {{"uninitialized", true}});
-}
-
-Value NanOf(ElementType element, Builder& b) {
-  return b.Constant(Tensor::RealScalar(element, kNan, kNan));
-}
-
-Value ContentsOf(Value buffer, Builder& b) {
-  return b.Make({Opcode::kToTensor, {buffer}});
-}
 
 // ---- Generated code, for one matrix of scalars.
 
@@ -156,7 +123,7 @@ std::vector<Value> UnrollLu(Scalars& a, Builder& b) {
 }
 
 // The matrix at `index` in the loop's buffers: the operand, then the results.
-void FactorOne(const Op& op, const Batch& batch, const Index& index,
+void FactorOne(const Op& op, const FactorOperands& batch, const Index& index,
                absl::Span<const Value> buffers, Builder& b) {
   const bool is_lu = op.Is(Opcode::kLu);
   // An upper factor is the transpose of the lower factor of the transpose.
@@ -191,7 +158,7 @@ void FactorOne(const Op& op, const Batch& batch, const Index& index,
   });
 }
 
-bool FitsUnrolled(const Op& op, const Batch& batch, int max_order) {
+bool FitsUnrolled(const Op& op, const FactorOperands& batch, int max_order) {
   for (const Index& size : {batch.rows, batch.columns}) {
     if (!size.is_constant() || size == 0 || size.constant() > max_order)
       return false;
@@ -207,7 +174,7 @@ bool FitsUnrolled(const Op& op, const Batch& batch, int max_order) {
 
 Replacement GenerateLoop(const Match& match, Builder& b, int max_order) {
   const Op& op = match.root();
-  const Batch batch(op);
+  const FactorOperands batch(op);
   if (!FitsUnrolled(op, batch, max_order))
     return Decline("its matrices are not of a small, static size");
   const Shape flat({batch.count, batch.rows, batch.columns});
@@ -229,62 +196,6 @@ Replacement GenerateLoop(const Match& match, Builder& b, int max_order) {
   for (size_t i = 0; i < results.size(); ++i)
     results[i] = Reshape(ContentsOf(loop.outputs[i], b), results[i].shape());
   return results;
-}
-
-// ---- Library calls.
-
-std::vector<int64_t> FirstAxes(int count) {
-  std::vector<int64_t> axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
-Replacement CallPotrf(const Match& match, Builder& b) {
-  const Batch batch(match.root());
-  const bool lower = match.root().attributes().GetBool("lower");
-  const Value a = b.Make({Opcode::kCopy, {Convert(batch.a, batch.element)}});
-  const Value info = NewBuffer({ElementType::kI32, batch.Outer()}, b);
-  b.Create({Opcode::kPotrf,
-            {a, info},
-            {{"lower", lower}, {"n", batch.rows}, {"batch", batch.count}}});
-
-  // Some libraries let a NaN pass, and it then reaches the last element.
-  const Value factor = ContentsOf(a, b);
-  const Value last =
-      Reindex(factor, 0, batch.Outer(), {},
-              [&](absl::Span<const Index> at, absl::Span<const Index>) {
-                Source source = {{at.begin(), at.end()}};
-                source.at.resize(at.size() + 2, batch.rows - 1);
-                return source;
-              });
-  const Value succeeded = Eq(ContentsOf(info, b), 0);
-  const Value definite =
-      BroadcastInDim(succeeded & Eq(last, last), factor.shape(),
-                     FirstAxes(batch.a.rank() - 2));
-  const Value triangle = Reindex(
-      Select(definite, factor, NanOf(batch.element, b)), 0, factor.shape(), {},
-      [&](absl::Span<const Index> at, absl::Span<const Index>) {
-        const Index below = at[at.size() - 2] - at.back();
-        return Source{{at.begin(), at.end()}, {lower ? below : -below}};
-      });
-  return Convert(triangle, batch.a.element());
-}
-
-// The transposes are free: one joins the copy, and the other its readers.
-Replacement CallGetrf(const Match& match, Builder& b) {
-  const Batch batch(match.root());
-  std::vector<int64_t> swap = FirstAxes(batch.a.rank());
-  std::swap(swap.end()[-2], swap.back());
-  const Value a = b.Make(
-      {Opcode::kCopy, {Transpose(Convert(batch.a, batch.element), swap)}});
-  const Value pivots = NewBuffer(match.root().result(1).type(), b);
-  const Value info = NewBuffer({ElementType::kI32, batch.Outer()}, b);
-  b.Create({Opcode::kGetrf,
-            {a, pivots, info},
-            {{"m", batch.rows}, {"n", batch.columns}, {"batch", batch.count}}});
-  return std::vector{
-      Transpose(Convert(ContentsOf(a, b), batch.a.element()), swap),
-      ContentsOf(pivots, b) - 1};
 }
 
 // ---- Permutations. Each place follows the swaps back, to the row it came

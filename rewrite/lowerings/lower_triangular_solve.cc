@@ -1,7 +1,5 @@
 #include "graft/rewrite/lowerings/lower_triangular_solve.h"
 
-#include <algorithm>
-#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,153 +8,18 @@
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/lowerings/conjugate.h"
+#include "graft/rewrite/lowerings/library_solves.h"
+#include "graft/rewrite/lowerings/matrix_operands.h"
 
 namespace graft {
 namespace {
 
-// ---- Operands as they lie in memory.
-
-std::vector<int64_t> SwapOfLastAxes(int rank) {
-  std::vector<int64_t> permutation(rank);
-  std::iota(permutation.begin(), permutation.end(), 0);
-  std::swap(permutation[rank - 2], permutation[rank - 1]);
-  return permutation;
-}
-
-bool TransposesMatrices(const Op* op) {
-  return op != nullptr && op->Is(Opcode::kTranspose) &&
-         op->result().rank() >= 2 &&
-         op->attributes().GetInts("permutation") ==
-             SwapOfLastAxes(op->result().rank());
-}
-
-// True for a broadcast of one matrix to a batch.
-bool RepeatsOneMatrix(const Op* op) {
-  if (op == nullptr || !op->Is(Opcode::kBroadcastInDim)) return false;
-  const std::vector<Index>& from = op->operand(0).dims();
-  const std::vector<Index>& to = op->result().dims();
-  const auto& axes = op->attributes().GetInts("broadcast_dimensions");
-  const int rank = op->result().rank();
-  return from.size() >= 2 && axes.end()[-2] == rank - 2 &&
-         axes.back() == rank - 1 &&
-         std::equal(from.end() - 2, from.end(), to.end() - 2) &&
-         std::all_of(from.begin(), from.end() - 2,
-                     [](const Index& size) { return size == 1; });
-}
-
-// A batch of matrices, as the tensor that holds them and their layout in it.
-struct Matrices {
-  // Undoes the transposes, and perhaps the broadcasts, that made `value`.
-  static Matrices Find(Value value, bool may_be_shared) {
-    for (Matrices found = {value};; found.data = found.data.op()->operand(0)) {
-      if (TransposesMatrices(found.data.op())) {
-        found.column_major = !found.column_major;
-      } else if (may_be_shared && RepeatsOneMatrix(found.data.op())) {
-        found.shared = true;
-      } else {
-        return found;
-      }
-    }
-  }
-
-  // The same matrices, in a tensor with that layout.
-  Value LaidOut(bool as_column_major) const {
-    if (as_column_major == column_major) return data;
-    return Transpose(data, SwapOfLastAxes(data.rank()));
-  }
-
-  // Coordinates in, or the shape of, the data with its batch flattened.
-  std::vector<Index> At(const Index& batch, Index row, Index column) const {
-    if (column_major) std::swap(row, column);
-    if (shared) return {row, column};
-    return {batch, row, column};
-  }
-
-  Value data;
-  bool column_major = false;
-  bool shared = false;  // One matrix serves the whole batch.
-};
-
-// ---- What both forms need to know of a triangular_solve.
-
-struct Solve {
-  explicit Solve(const Op& op)
-      : flags(op.attributes()),
-        a(Matrices::Find(op.operand(0), /*may_be_shared=*/true)),
-        b(Matrices::Find(op.operand(1), /*may_be_shared=*/false)),
-        element(op.result().element()),
-        left_side(flags.GetBool("left_side")) {
-    const absl::Span<const Index> dims = op.result().dims();
-    batch = Product(dims.first(dims.size() - 2));
-    m = dims[dims.size() - 2];
-    n = dims.back();
-    const std::vector<Op*> users = op.result().Users();
-    column_major_x = !users.empty() && std::all_of(users.begin(), users.end(),
-                                                   TransposesMatrices);
-    const std::string& transpose = flags.GetString("transpose_a");
-    transposes_a = transpose == "TRANSPOSE" || transpose == "ADJOINT";
-    conjugates_a = transpose == "ADJOINT" && IsComplex(element);
-  }
-
-  const Index& order() const { return left_side ? m : n; }
-  ElementType computed_as() const {
-    return IsHalf(element) ? ElementType::kF32 : element;
-  }
-
-  // The op's result, from the buffer that holds the solution.
-  Value Result(Value x, Builder& builder) const {
-    const Value solution = builder.Make({Opcode::kToTensor, {x}});
-    return Matrices{Convert(solution, element), column_major_x}.LaidOut(false);
-  }
-
-  Attributes flags;
-  Matrices a;
-  Matrices b;
-  ElementType element;
-  bool left_side;
-  Index batch;
-  Index m;
-  Index n;
-  bool column_major_x;  // Only the result's transpose is wanted.
-  bool transposes_a;
-  bool conjugates_a;
-};
-
-// ---- The library call.
-
-Replacement CallLibrary(const Match& match, Builder& builder) {
-  const Solve solve(match.root());
-  // With unequal layouts, an adjoint would be a conjugation with no transpose,
-  // which BLAS lacks.
-  const bool column_major_a =
-      solve.conjugates_a ? solve.column_major_x : solve.a.column_major;
-
-  Attributes call = solve.flags;
-  if (solve.transposes_a && !solve.conjugates_a) {
-    call.Set("transpose_a", std::string("TRANSPOSE"));
-  }
-  call.Set("batch", solve.batch);
-  call.Set("m", solve.m);
-  call.Set("n", solve.n);
-  call.Set("shared_a", solve.a.shared);
-  if (column_major_a) call.Set("a_layout", std::string("column_major"));
-  if (solve.column_major_x) call.Set("b_layout", std::string("column_major"));
-
-  const auto buffer = [&](Opcode opcode, Value tensor) {
-    return builder.Make({opcode, {Convert(tensor, solve.computed_as())}});
-  };
-  const Value a = buffer(Opcode::kToBuffer, solve.a.LaidOut(column_major_a));
-  const Value x = buffer(Opcode::kCopy, solve.b.LaidOut(solve.column_major_x));
-  builder.Create({Opcode::kTrsm, {a, x}, std::move(call)});
-  return solve.Result(x, builder);
-}
-
 // ---- Generated code.
 
 // Solves for one right-hand side. The matrices' data are the loop's buffers.
-void Substitute(const Solve& solve, const Matrices& a, const Matrices& b,
-                const Matrices& x, const Index& batch, const Index& side,
-                Builder& builder) {
+void Substitute(const SolveOperands& solve, const Matrices& a,
+                const Matrices& b, const Matrices& x, const Index& batch,
+                const Index& side, Builder& builder) {
   // x a = b is the transpose of a' x' = b'.
   const bool swaps = solve.transposes_a == solve.left_side;
   const bool forward = solve.flags.GetBool("lower") != swaps;
@@ -194,7 +57,7 @@ void Substitute(const Solve& solve, const Matrices& a, const Matrices& b,
 }
 
 Replacement GenerateLoop(const Match& match, Builder& builder, int max_order) {
-  const Solve solve(match.root());
+  const SolveOperands solve(match.root());
   const Index& order = solve.order();
   if (!order.is_constant() || order == 0 || order.constant() > max_order) {
     return Decline(absl::StrCat("the order, ", order.ToString(),
@@ -252,7 +115,7 @@ absl::Status LowerTriangularSolve(Module& module, const Target& target) {
              return GenerateLoop(match, builder,
                                  target.max_generated_solve_order);
            }),
-      Rule("solve-by-trsm", Opcode::kTriangularSolve, CallLibrary),
+      Rule("solve-by-trsm", Opcode::kTriangularSolve, CallTrsm),
       Rule("fold-solution-transpose", Opcode::kTranspose, CancelTransposes),
   };
   return ApplyRules(module, rules, RewriteOptions::Lowering([](const Op& op) {
