@@ -262,6 +262,18 @@ int ReportWrongCall(const CLI::App& app, const CLI::Error& error) {
   return kWrongCall;
 }
 
+int ExitStatus(const absl::Status& status) {
+  if (status.ok()) return 0;
+  std::cerr << (absl::IsInternal(status) ? "graft: internal error: "
+                                         : "graft: ")
+            << status.message() << "\n";
+  return kFailedJob;
+}
+
+int ExitStatus(const absl::StatusOr<bool>& passed) {
+  return passed.ok() && !*passed ? kFailedJob : ExitStatus(passed.status());
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Graft compiles tensor programs for CPUs and CUDA GPUs.",
                "graft");
@@ -303,17 +315,11 @@ int Main(int argc, char** argv) {
   } catch (const CLI::Error& error) {
     return ReportWrongCall(app, error);
   }
-  const absl::StatusOr<bool> passed = check ? CheckFiles(checking) : true;
-  const absl::Status status = check   ? passed.status()
-                              : run   ? Run(call)
-                              : bench ? Bench(call)
-                              : opt   ? Opt(rewrite)
-                                      : EmitCode(emit);
-  if (status.ok()) return *passed ? 0 : kFailedJob;
-  std::cerr << (absl::IsInternal(status) ? "graft: internal error: "
-                                         : "graft: ")
-            << status.message() << "\n";
-  return kFailedJob;
+  if (run) return ExitStatus(Run(call));
+  if (bench) return ExitStatus(Bench(call));
+  if (opt) return ExitStatus(Opt(rewrite));
+  if (check) return ExitStatus(CheckFiles(checking));
+  return ExitStatus(EmitCode(emit));
 }
 
 }  // namespace
