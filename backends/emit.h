@@ -14,8 +14,10 @@
 
 namespace graft {
 
+// C++ or CUDA source, or what NVRTC makes of the latter.
 enum class CodeForm : uint8_t { kSource, kPtx, kCubin };
 
+// What Emit generates.
 struct EmitOptions {
   Backend target = Backend::kCpu;  // kCpu or kCuda.
   std::string arch = "sm_90";      // For CUDA.
@@ -27,6 +29,7 @@ struct EmitOptions {
 // What the passes are told of kCpu (this processor) or kCuda.
 absl::StatusOr<Target> TargetOf(Backend backend);
 
+// The code of all the module's kernels.
 absl::StatusOr<std::string> Emit(Module module, const EmitOptions& options);
 
 }  // namespace graft

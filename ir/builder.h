@@ -71,11 +71,12 @@ class Builder {
 
   // ---- Whole programs.
 
-  // `type` is as in "f32[N, 768]", "f32[?]" or "f32[*]".
+  // Adds the next input. `type` is as in "f32[N, 768]", "f32[?]" or "f32[*]".
   Value Input(absl::string_view name, absl::string_view type,
               Caller caller = Caller());
   Value Input(absl::string_view name, const Type& type,
               Caller caller = Caller());
+  // Adds the next output.
   void Output(absl::string_view name, Value value, Caller caller = Caller());
   // Ends the function with a return of the outputs.
   absl::Status FinishFunction();
@@ -98,16 +99,21 @@ class Builder {
 
   // ---- Values from nothing.
 
+  // A tensor whose data is part of the program.
   Value Constant(Tensor value);
   // A scalar. A number that an integer type can't hold is an error.
   Value Constant(ElementType element, const Operand& number);
   // A tensor of any shape whose elements all equal `scalar`.
   Value Full(const Type& type, const Operand& scalar);
+  // Each element is its own position along `dimension`.
   Value Iota(const Type& type, int dimension, Caller caller = Caller());
+  // The value of a size or an index, as a scalar.
   Value IndexValue(const Index& index, ElementType element = ElementType::kI64,
                    Caller caller = Caller());
+  // Fresh random numbers at each call: in [low, high), or normal.
   Value Uniform(const Type& type, const Operand& low, const Operand& high);
   Value Normal(const Type& type, const Operand& mean, const Operand& deviation);
+  // Returns the RNG's counter, then advances it by `delta`.
   Value RngGetAndUpdateState(const Type& type, int64_t delta,
                              Caller caller = Caller());
   // Reads a type whose symbols are the inputs'.
@@ -123,18 +129,22 @@ class Builder {
                           Caller caller = Caller());
   // Lets a computed integer scalar be used in indices and loop bounds.
   Index ToIndex(Value scalar, Caller caller = Caller());
+  // A new buffer.
   Value Alloc(const Type& type, Attributes attributes = {},
               Caller caller = Caller());
+  // These read and write one element of a buffer.
   Value Load(Value buffer, std::vector<Index> at, Caller caller = Caller());
   void Store(const Operand& value, Value buffer, std::vector<Index> at);
 
   // ---- State.
 
+  // The first error, if any.
   const absl::Status& status() const { return status_; }
   bool ok() const { return status_.ok(); }
   // Records an error at the current location, unless there is one already.
   void Fail(const absl::Status& error);
 
+  // Where ops are being added.
   Function& function() const { return *function_; }
   Block& block() const { return *block_; }
   // Ops go before `before`, or at the block's end if that is null.
@@ -146,6 +156,7 @@ class Builder {
     if (!ok()) return nullptr;
     return before_ != nullptr ? before_->previous() : block_->back();
   }
+  // The location that new ops get.
   const Location& location() const { return location_; }
   void set_location(Location location) { location_ = std::move(location); }
   // Moves the location to the caller's line, if Builder() made this builder.

@@ -26,6 +26,7 @@ std::vector<Value> Repeat(Builder& builder, const Index& count,
                           absl::Span<const Value> initial_values,
                           RegionBody body, Caller caller = Caller());
 
+// Builds one branch, and returns its results.
 using Branch = std::function<std::vector<Value>()>;
 
 // Runs the branch that `index`, an i32 scalar, picks: the last if there is no
@@ -33,6 +34,7 @@ using Branch = std::function<std::vector<Value>()>;
 std::vector<Value> Case(Builder& builder, Value index,
                         absl::Span<const Branch> branches,
                         Caller caller = Caller());
+// Runs one of two branches. `predicate` is a bool scalar.
 std::vector<Value> If(Builder& builder, Value predicate, const Branch& on_true,
                       const Branch& on_false, Caller caller = Caller());
 

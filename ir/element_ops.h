@@ -22,8 +22,10 @@ Value ReducePrecision(const Operand& x, FloatFormat format);
 // wider one takes it away.
 Value Reinterpret(const Operand& x, ElementType element);
 
+// The counter-based generators that RngBitGenerator has.
 enum class RngAlgorithm : uint8_t { kPhilox, kThreefry };
 
+// The next state, and the bits that were drawn.
 struct RandomBits {
   Value state;
   Value bits;

@@ -10,6 +10,7 @@
 
 namespace graft {
 
+// A number is the width in bits. C64 and C128 are pairs of F32 and of F64.
 enum class ElementType : uint8_t {
   kBool,  // One byte, 0 or 1.
   kI8,

@@ -19,6 +19,7 @@ using Comparator = absl::FunctionRef<Value(absl::Span<const Value> arguments)>;
 // Each start is an integer scalar, clamped so that the slice fits.
 Value DynamicSlice(const Operand& x, absl::Span<const Operand> starts,
                    std::vector<Index> sizes);
+// x, with `update` written over it at starts that are clamped likewise.
 Value DynamicUpdateSlice(const Operand& x, Value update,
                          absl::Span<const Operand> starts);
 
@@ -51,6 +52,7 @@ struct Window {
   std::vector<int64_t> base_dilations = {};
 };
 
+// Reduces each window, with a combiner like that of Reduce.
 std::vector<Value> ReduceWindow(std::vector<Value> inputs,
                                 absl::Span<const Value> initial_values,
                                 const Window& window, RegionBody combiner,
@@ -65,6 +67,7 @@ Value SelectAndScatter(const Operand& x, Value source, const Operand& initial,
 
 // Element i combines elements 0 to i of the axis.
 Value Cumulative(Opcode combiner, const Operand& x, int axis = -1);
+// Running sums.
 Value Cumsum(const Operand& x, int axis = -1);
 
 // ---- Sorting, which is always stable.
@@ -78,6 +81,7 @@ Value Sort(const Operand& x, int axis = -1);
 // The i32 positions that Sort takes its elements from.
 Value Argsort(const Operand& x, int axis = -1);
 
+// What TopK returns.
 struct Largest {
   Value values;
   Value positions;  // i32

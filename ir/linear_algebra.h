@@ -63,6 +63,7 @@ struct ConvOptions {
   std::optional<ElementType> result = std::nullopt;
 };
 
+// StableHLO's convolution, which does not flip the kernel.
 Value Conv(const Operand& input, const Operand& kernel,
            ConvOptions options = {});
 
@@ -71,11 +72,13 @@ Value Conv(const Operand& input, const Operand& kernel,
 // Reads one triangle. A matrix that is not positive definite gives NaN.
 Value Cholesky(const Operand& a, bool lower = true);
 
+// What Lu returns.
 struct LuFactors {
   Value lu;      // L, below its unit diagonal, and U.
   Value pivots;  // Step k swapped row k with row pivots[k].
 };
 
+// With partial pivoting.
 LuFactors Lu(const Operand& a);
 // Row i of L U is row permutation[i] of the matrix, which has `rows` rows.
 Value LuPivotsToPermutation(const Operand& pivots, const Index& rows);
@@ -87,6 +90,7 @@ Value Diagonal(const Operand& a);
 
 // ---- Fourier transforms.
 
+// Forward and inverse, on complex data or with one side real.
 enum class FftType : uint8_t { kFft, kIfft, kRfft, kIrfft };
 
 // Transforms the last one to three axes. `lengths` are their sizes on the side

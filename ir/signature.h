@@ -25,12 +25,14 @@ struct Sizes {
   std::map<std::string, std::vector<int64_t>, std::less<>> unranked_shapes;
 };
 
+// An input or an output. Its shape may have symbols.
 struct Port {
   std::string name;
   Type type;
   std::optional<Tensor> default_value = {};  // Only for an input.
 };
 
+// A function's inputs and outputs, in order, and what it needs of their sizes.
 struct Signature {
   static Signature Of(const Function& function);
 

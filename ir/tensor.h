@@ -17,6 +17,7 @@
 
 namespace graft {
 
+// Where data lies: in the process's memory, or in a GPU's.
 enum class MemoryKind : uint8_t { kHost, kDevice };
 
 // The caller's memory. Both `dims` and `data` must outlive the view.
@@ -43,21 +44,27 @@ class Tensor {
   // The elements are not initialised.
   static absl::StatusOr<Tensor> Allocate(ElementType element,
                                          absl::Span<const int64_t> dims);
+  // The elements are 0.
   static absl::StatusOr<Tensor> Zeros(ElementType element,
                                       absl::Span<const int64_t> dims);
+  // The elements are copies of the view's.
   static absl::StatusOr<Tensor> CopyOf(const TensorView& host_data);
   // These convert as SetReal and SetInteger do.
   static Tensor RealScalar(ElementType element, double real, double imag = 0);
   static Tensor IntegerScalar(ElementType element, absl::int128 value);
 
+  // Its type, and its size in elements and in bytes.
   ElementType element() const { return element_; }
   const std::vector<int64_t>& dims() const { return dims_; }
   int rank() const { return static_cast<int>(dims_.size()); }
   int64_t size() const { return size_; }
   int64_t bytes() const { return size_ * ByteWidth(element_); }
   Type type() const { return {element_, Shape::Static(dims_)}; }
+  // Valid while this object is neither changed nor destroyed.
   TensorView view() const { return {element_, dims_, data_.get()}; }
 
+  // The elements, as bytes or as a span of T. Nothing checks T against the
+  // element type.
   std::byte* data() const { return data_.get(); }
   template <typename T>
   absl::Span<T> As() const {
@@ -85,6 +92,7 @@ class Tensor {
   std::shared_ptr<std::byte> data_;
 };
 
+// A member of an archive.
 struct NamedTensor {
   std::string name;
   Tensor tensor;

@@ -16,11 +16,13 @@
 
 namespace graft {
 
+// One step of compilation, which changes the module in place.
 struct Pass {
   std::string name;
   std::function<absl::Status(Module&, const Target&)> run;
 };
 
+// Passes, in the order in which they run.
 using Pipeline = std::vector<Pass>;
 
 // From a verified graph to kernels and library calls on planned buffers.

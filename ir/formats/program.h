@@ -15,7 +15,9 @@ namespace graft {
 // returns a verified module. `file` is for messages and locations.
 absl::StatusOr<Module> ParseProgram(absl::string_view text,
                                     absl::string_view file = "");
+// Judges by how the text starts.
 bool IsStableHlo(absl::string_view text);
+// ParseProgram, on the contents of a file.
 absl::StatusOr<Module> ReadProgram(const std::string& path);
 
 }  // namespace graft

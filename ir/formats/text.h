@@ -11,6 +11,7 @@
 
 namespace graft {
 
+// Text that ParseText reads back.
 std::string PrintText(const Module& module);
 // Returns a verified module. `file` is for messages and locations.
 absl::StatusOr<Module> ParseText(absl::string_view text,

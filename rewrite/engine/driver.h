@@ -15,6 +15,7 @@
 
 namespace graft {
 
+// What the driver does besides applying rules.
 struct RewriteOptions {
   // Only the rules change the program, and only legal ops may remain.
   static RewriteOptions Lowering(std::function<bool(const Op&)> is_legal);
@@ -39,6 +40,7 @@ absl::Status ApplyRules(Block& block, absl::Span<const Rule> rules,
 absl::Status ApplyRules(Module& module, absl::Span<const Rule> rules,
                         const RewriteOptions& options = {});
 
+// A pass that applies the rules.
 Pass RulePass(std::string name, std::vector<Rule> rules,
               RewriteOptions options = {});
 

@@ -31,8 +31,10 @@ struct Replacement {
   absl::Status error;
 };
 
+// Leaves the root alone. The reason shows if the op is then illegal.
 Replacement Decline(std::string reason);
 
+// A test that a match must pass. See Rule::If.
 struct Condition {
   std::string description;  // As in "x is an integer".
   std::function<bool(const Match&)> holds;
@@ -56,6 +58,7 @@ class Rule {
         from_(std::move(from)),
         callback_(std::move(callback)) {}
 
+  // The same rule, for the matches that also pass `condition`.
   Rule If(Condition condition) const;
 
   const std::string& name() const { return name_; }
