@@ -133,6 +133,7 @@ class Device {
 
   // The memory that its kernels use.
   virtual MemoryKind memory() const = 0;
+  virtual DeviceInfo info() const { return {memory()}; }
   // Kernels need their buffers aligned to this, as well as to their elements.
   virtual int alignment() const = 0;
   // Aligned to at least 64 bytes. It may outlive the device.

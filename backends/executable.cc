@@ -27,6 +27,7 @@ Executable::~Executable() = default;
 
 const Signature& Executable::signature() const { return impl_->signature(); }
 Backend Executable::backend() const { return impl_->backend(); }
+DeviceInfo Executable::device() const { return impl_->device(); }
 int Executable::kernels_launched() const { return impl_->kernels_launched(); }
 
 absl::StatusOr<std::vector<std::vector<int64_t>>> Executable::OutputShapes(
@@ -43,6 +44,9 @@ absl::StatusOr<std::vector<std::vector<int64_t>>> Executable::OutputShapes(
 absl::Status Executable::Run(absl::Span<const TensorView> inputs,
                              absl::Span<const TensorView> outputs,
                              const RunOptions& options) const {
+  if (options.threads < 0) {
+    return Invalid("the number of threads can't be ", options.threads);
+  }
   return impl_->Run({inputs, outputs}, options);
 }
 

@@ -23,6 +23,7 @@ class Executable::Impl {
   virtual const Signature& signature() const = 0;
   virtual Backend backend() const = 0;
   virtual MemoryKind memory() const = 0;
+  virtual DeviceInfo device() const = 0;
   virtual int kernels_launched() const = 0;
 
   virtual absl::Status Run(const Views& views, const RunOptions& options) = 0;

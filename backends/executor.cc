@@ -38,6 +38,7 @@ class Executor : public Executable::Impl {
   const Signature& signature() const override { return plan_.signature; }
   Backend backend() const override { return backend_; }
   MemoryKind memory() const override { return device_->memory(); }
+  DeviceInfo device() const override { return device_->info(); }
   int kernels_launched() const override { return kernels_launched_; }
 
   absl::Status Run(const Views& views, const RunOptions& options) override {

@@ -20,6 +20,9 @@ class Reference : public Executable::Impl {
   const Signature& signature() const override { return signature_; }
   Backend backend() const override { return Backend::kReference; }
   MemoryKind memory() const override { return MemoryKind::kHost; }
+  DeviceInfo device() const override {
+    return {.description = "the interpreter"};
+  }
   int kernels_launched() const override { return 0; }
 
   absl::Status Run(const Views& views, const RunOptions&) override {

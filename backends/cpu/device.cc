@@ -21,7 +21,10 @@ class CpuQueue : public Queue {
   CpuQueue(absl::Span<KernelFunction* const> kernels, int max_threads)
       : kernels_(kernels), max_threads_(max_threads) {}
 
-  absl::Status Begin(const RunOptions&) override { return absl::OkStatus(); }
+  absl::Status Begin(const RunOptions& options) override {
+    call_threads_ = options.threads > 0 ? options.threads : max_threads_;
+    return absl::OkStatus();
+  }
   absl::Status Detach() override { return absl::OkStatus(); }
   absl::Status Wait() override { return absl::OkStatus(); }
 
@@ -36,11 +39,12 @@ class CpuQueue : public Queue {
 
   absl::Status Run(absl::Span<const Step> steps, bool unchanged) override {
     if (!unchanged) team_ = std::max(keeps_team_ ? team_ : 1, TeamFor(steps));
+    const int team = std::min(team_, call_threads_);
     for (const Step& step : steps) {
       if (const auto* launch = std::get_if<Launch>(&step)) {
-        RunKernel(*launch);
+        RunKernel(*launch, team);
       } else {
-        GRAFT_RETURN_IF_ERROR(RunLibraryCall(step, max_threads_, team_));
+        GRAFT_RETURN_IF_ERROR(RunLibraryCall(step, max_threads_, team));
       }
     }
     return absl::OkStatus();
@@ -56,9 +60,9 @@ class CpuQueue : public Queue {
     return team;
   }
 
-  void RunKernel(const Launch& launch) const {
+  void RunKernel(const Launch& launch, int team) const {
     const Work work = {launch.blocks, launch.work};
-    RunRanges(work, work.UsefulThreads(team_), team_,
+    RunRanges(work, work.UsefulThreads(team), team,
               [&](int64_t first, int64_t end) {
                 kernels_[launch.kernel](launch.buffers.data(),
                                         launch.sizes.data(), first, end);
@@ -67,6 +71,7 @@ class CpuQueue : public Queue {
 
   const absl::Span<KernelFunction* const> kernels_;
   const int max_threads_;
+  int call_threads_ = 1;
   int team_ = 1;
   bool keeps_team_ = false;
 };
@@ -76,6 +81,10 @@ class CpuDevice : public Device {
   explicit CpuDevice(int max_threads) : max_threads_(max_threads) {}
 
   MemoryKind memory() const override { return MemoryKind::kHost; }
+  DeviceInfo info() const override {
+    return {.description = absl::StrCat(
+                max_threads_, max_threads_ == 1 ? " thread" : " threads")};
+  }
   int alignment() const override { return 1; }
 
   absl::StatusOr<std::shared_ptr<void>> Allocate(int64_t bytes) override {

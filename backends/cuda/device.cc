@@ -16,6 +16,11 @@ class CudaDevice final : public Device {
       : gpu_(std::move(gpu)), kernels_(std::make_shared<CudaKernels>(gpu_)) {}
 
   MemoryKind memory() const override { return MemoryKind::kDevice; }
+  DeviceInfo info() const override {
+    const int ordinal = gpu_->Ordinal();
+    return {memory(), ordinal,
+            absl::StrCat("GPU ", ordinal, ", sm_", gpu_->capability())};
+  }
   // The widest load or store.
   int alignment() const override { return 16; }
 

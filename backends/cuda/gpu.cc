@@ -93,6 +93,15 @@ absl::StatusOr<std::shared_ptr<const Gpu>> Gpu::Open() {
 
 Gpu::~Gpu() { driver_.cuDevicePrimaryCtxRelease(device_); }
 
+int Gpu::Ordinal() const {
+  int ordinal = 0;
+  CUdevice device = 0;
+  while (driver_.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS &&
+         device != device_)
+    ++ordinal;
+  return ordinal;
+}
+
 absl::Status Gpu::InContext(absl::FunctionRef<absl::Status()> work) const {
   CUcontext current = nullptr;
   GRAFT_RETURN_IF_ERROR(GRAFT_CU(driver_, cuCtxGetCurrent, &current));

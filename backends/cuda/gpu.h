@@ -63,6 +63,8 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   CUcontext context() const { return context_; }
   // 90 for compute capability 9.0.
   int capability() const { return capability_; }
+  // Its position among the GPUs that the process sees.
+  int Ordinal() const;
 
   // Makes the context current for the length of `work`. All other calls to the
   // driver and to cuBLAS are made inside this.
