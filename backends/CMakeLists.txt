@@ -8,5 +8,6 @@ target_link_libraries(graft_backends
   PUBLIC graft_rewrite graft_formats
   PRIVATE absl::cleanup OpenMP::OpenMP_CXX PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
+include(${PROJECT_SOURCE_DIR}/cmake/source_digest.cmake)
 include(prelude.cmake OPTIONAL)
 include(cuda/cuda.cmake OPTIONAL)

@@ -26,6 +26,10 @@ namespace graft {
 struct KernelInfo {
   std::string name;
   int threads_per_block = 1;
+  // Its definition, without the prelude. Empty once it is compiled.
+  std::string source = {};
+  // Which of the program's binaries holds it.
+  int binary = 0;
 };
 
 struct Launch {
@@ -138,8 +142,10 @@ class Device {
   virtual int alignment() const = 0;
   // Aligned to at least 64 bytes. It may outlive the device.
   virtual absl::StatusOr<std::shared_ptr<void>> Allocate(int64_t bytes) = 0;
-  // Compiles whole source, prelude included, or finds it in the cache.
-  virtual absl::Status Load(const std::string& source,
+  // What to compile for: "native" for this CPU, or as "sm_90".
+  virtual std::string arch() const = 0;
+  // The binaries are shared objects, cubins or PTX.
+  virtual absl::Status Load(absl::Span<const std::string> binaries,
                             absl::Span<const KernelInfo> kernels) = 0;
   virtual absl::StatusOr<std::unique_ptr<Queue>> NewQueue() = 0;
 };

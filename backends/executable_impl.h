@@ -39,7 +39,7 @@ class Executable::Impl {
                                    const Tensor& value) = 0;
 };
 
-// Runs a plan on a device. `globals` holds each global's first value.
+// Runs a compiled plan on a device. `globals` holds each global's first value.
 absl::StatusOr<Executable> MakeExecutor(Plan plan, const GlobalValues& globals,
                                         Backend backend,
                                         std::unique_ptr<Device> device);

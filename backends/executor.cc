@@ -22,9 +22,10 @@ class Executor : public Executable::Impl {
   // Loads the kernels, the globals and the constants.
   absl::Status Load(const GlobalValues& globals) {
     if (!plan_.kernels.empty()) {
-      GRAFT_RETURN_IF_ERROR(device_->Load(plan_.source, plan_.kernels));
+      GRAFT_RETURN_IF_ERROR(device_->Load(plan_.binaries, plan_.kernels));
     }
-    plan_.source = std::string();
+    plan_.binaries.clear();
+    plan_.globals.clear();
     addresses_.resize(plan_.buffers.size());
     GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Queue> queue, device_->NewQueue());
     GRAFT_RETURN_IF_ERROR(queue->Begin({}));

@@ -4,6 +4,7 @@
 #define GRAFT_BACKENDS_GRAFT_H_
 
 // IWYU pragma: begin_exports
+#include "graft/backends/compiled_file.h"
 #include "graft/backends/emit.h"
 #include "graft/backends/executable.h"
 #include "graft/ir/builder.h"

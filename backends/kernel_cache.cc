@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -15,7 +15,9 @@
 #include <random>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "graft/backends/digest.h"
 #include "graft/backends/file_descriptor.h"
 #include "graft/ir/status.h"
 
@@ -26,33 +28,23 @@
 namespace graft {
 namespace {
 
-constexpr size_t kDigestLength = 32;
 // Entries with one first digit are trimmed together, to keep the scan short.
 constexpr int64_t kMaxShardBytes = kMaxKernelCacheBytes / 16;
 
-std::string Digest(absl::Span<const absl::string_view> parts) {
-  // Hashing the hashes keeps the boundaries between parts.
-  std::vector<XXH128_hash_t> hashes;
-  for (absl::string_view part : parts) {
-    hashes.push_back(XXH3_128bits(part.data(), part.size()));
-  }
-  const XXH128_hash_t hash =
-      XXH3_128bits(hashes.data(), hashes.size() * sizeof(XXH128_hash_t));
-  return absl::StrCat(absl::Hex(hash.high64, absl::kZeroPad16),
-                      absl::Hex(hash.low64, absl::kZeroPad16));
-}
-
-std::filesystem::path CacheRoot() {
+// Empty if no variable says where it is.
+std::filesystem::path CacheFolder() {
   auto variable = [](const char* name) -> std::filesystem::path {
     const char* value = secure_getenv(name);
     return value != nullptr ? value : "";
   };
-  if (auto own = variable("GRAFT_CACHE_DIR"); !own.empty()) return own;
+  if (auto own = variable("GRAFT_CACHE_DIR"); !own.empty()) {
+    return own / "kernels";
+  }
   if (auto xdg = variable("XDG_CACHE_HOME"); xdg.is_absolute()) {
-    return xdg / "graft";
+    return xdg / "graft/kernels";
   }
   const auto home = variable("HOME");
-  return home.empty() ? home : home / ".cache" / "graft";
+  return home.empty() ? home : home / ".cache/graft/kernels";
 }
 
 // Opens it only if it is of that kind and no other user can write to it.
@@ -68,11 +60,10 @@ FileDescriptor OpenPrivate(int folder, const char* name, mode_t kind) {
 }
 
 FileDescriptor OpenCacheFolder() {
-  const std::filesystem::path root = CacheRoot();
-  if (root.empty()) return FileDescriptor();
+  const std::filesystem::path folder = CacheFolder();
+  if (folder.empty()) return FileDescriptor();
   std::error_code ignored;
-  std::filesystem::create_directories(root, ignored);
-  const std::filesystem::path folder = root / "kernels";
+  std::filesystem::create_directories(folder.parent_path(), ignored);
   mkdir(folder.c_str(), S_IRWXU);
   return OpenPrivate(AT_FDCWD, folder.c_str(), S_IFDIR);
 }
@@ -100,27 +91,33 @@ void WriteEntry(int folder, const std::string& name, absl::string_view binary) {
   }
 }
 
-// Drafts that a killed process left behind age out with the entries.
-void TrimShard(int folder, char first_digit) {
-  struct Entry {
-    std::string name;
-    time_t used;
-    int64_t bytes;
-  };
+struct Entry {
+  std::string name;
+  time_t used;
+  int64_t bytes;
+};
+
+// Drafts that a killed process left behind count too, and so age out.
+std::vector<Entry> ListEntries(int folder, absl::string_view prefix = "") {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(
       fdopendir(openat(folder, ".", O_RDONLY | O_CLOEXEC)), closedir);
-  if (listing == nullptr) return;
   std::vector<Entry> entries;
+  if (listing == nullptr) return entries;
   while (const dirent* item = readdir(listing.get())) {
-    const std::string name = item->d_name;
+    const absl::string_view name = item->d_name;
     struct stat info = {};
-    if (name[0] == first_digit &&
+    if (absl::StartsWith(name, prefix) &&
         name.substr(0, name.find_first_not_of("0123456789abcdef")).size() ==
             kDigestLength &&
-        fstatat(folder, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0) {
-      entries.push_back({name, info.st_mtime, info.st_size});
+        fstatat(folder, item->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0) {
+      entries.push_back({std::string(name), info.st_mtime, info.st_size});
     }
   }
+  return entries;
+}
+
+void TrimShard(int folder, absl::string_view first_digit) {
+  std::vector<Entry> entries = ListEntries(folder, first_digit);
   std::sort(entries.begin(), entries.end(),
             [](const Entry& a, const Entry& b) { return a.used > b.used; });
   int64_t total = 0;
@@ -128,6 +125,17 @@ void TrimShard(int folder, char first_digit) {
     total += entry.bytes;
     if (total > kMaxShardBytes) unlinkat(folder, entry.name.c_str(), 0);
   }
+}
+
+absl::Status Unusable() {
+  if (CacheFolder().empty()) {
+    return absl::FailedPreconditionError(
+        "nothing is cached, for want of a home folder; set GRAFT_CACHE_DIR");
+  }
+  return absl::FailedPreconditionError(absl::StrCat(
+      CacheFolder().string(),
+      ": nothing is cached, because this must be a folder, not a link, that "
+      "you own and no one else can write to; mend it or set GRAFT_CACHE_DIR"));
 }
 
 }  // namespace
@@ -142,9 +150,37 @@ absl::StatusOr<std::string> CachedCompile(
     return *std::move(binary);
   }
   GRAFT_ASSIGN_OR_RETURN(std::string binary, compile());
-  WriteEntry(folder.number(), name, binary);
-  TrimShard(folder.number(), name[0]);
+  // A larger one would push out its whole shard, and then itself.
+  if (std::ssize(binary) + int64_t{kDigestLength} <= kMaxShardBytes) {
+    WriteEntry(folder.number(), name, binary);
+    TrimShard(folder.number(), name.substr(0, 1));
+  }
   return binary;
+}
+
+absl::StatusOr<CacheUsage> MeasureKernelCache() {
+  const FileDescriptor folder = OpenCacheFolder();
+  if (!folder) return Unusable();
+  CacheUsage usage = {.folder = CacheFolder()};
+  for (const Entry& entry : ListEntries(folder.number())) {
+    ++usage.entries;
+    usage.bytes += entry.bytes;
+  }
+  return usage;
+}
+
+absl::Status ClearKernelCache() {
+  const FileDescriptor folder = OpenCacheFolder();
+  if (!folder) return Unusable();
+  for (const Entry& entry : ListEntries(folder.number())) {
+    // Another process may have been quicker.
+    if (unlinkat(folder.number(), entry.name.c_str(), 0) != 0 &&
+        errno != ENOENT) {
+      const absl::Status cause = absl::ErrnoToStatus(errno, "cannot remove");
+      return WithContext(cause, (CacheFolder() / entry.name).string());
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace graft

@@ -1,4 +1,4 @@
-// The on-disk cache of compiled kernels, for every target.
+// The on-disk cache of compiled kernels and whole plans, for every target.
 
 #ifndef GRAFT_BACKENDS_KERNEL_CACHE_H_
 #define GRAFT_BACKENDS_KERNEL_CACHE_H_
@@ -25,6 +25,17 @@ inline constexpr int64_t kMaxKernelCacheBytes = int64_t{512} << 20;
 absl::StatusOr<std::string> CachedCompile(
     absl::Span<const absl::string_view> key_parts,
     absl::FunctionRef<absl::StatusOr<std::string>()> compile);
+
+struct CacheUsage {
+  std::string folder;
+  int64_t entries = 0;
+  int64_t bytes = 0;
+};
+
+// These two fail, and say why, if nothing can be cached.
+absl::StatusOr<CacheUsage> MeasureKernelCache();
+// Removes entries, and no other file. Other processes may be using the cache.
+absl::Status ClearKernelCache();
 
 }  // namespace graft
 

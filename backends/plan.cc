@@ -31,7 +31,7 @@ class Planner {
       GRAFT_RETURN_IF_ERROR(AddOutput(output, *function.body().back()));
     }
     GRAFT_RETURN_IF_ERROR(AddBlock(function.body()));
-    plan_.source = source_.Text();
+    plan_.globals = function.module().globals();
     plan_.kernels = source_.kernels();
     return std::move(plan_);
   }

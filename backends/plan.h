@@ -1,5 +1,5 @@
-// What is left of a module after compilation: source, buffers, and a flat list
-// of instructions whose sizes are still symbolic.
+// What is left of a module after compilation: kernels, buffers, and a flat
+// list of instructions whose sizes are still symbolic.
 
 #ifndef GRAFT_BACKENDS_PLAN_H_
 #define GRAFT_BACKENDS_PLAN_H_
@@ -73,8 +73,10 @@ struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Instruction> instructions;
   bool writes_globals = false;
-  std::string source;
+  std::vector<Global> globals;
   std::vector<KernelInfo> kernels;
+  // Empty until CompileKernels.
+  std::vector<std::string> binaries;
 };
 
 // `module` is verified, and as the pass plan-buffers leaves it.

@@ -11,7 +11,9 @@
 #include "absl/strings/str_join.h"
 #include "graft/ir/spelling.h"
 #include "graft/ir/status.h"
+#include "tools/command/cache.h"
 #include "tools/command/commands.h"
+#include "tools/command/compile.h"
 
 namespace graft::command {
 namespace {
@@ -244,6 +246,38 @@ CLI::App& AddCheck(CLI::App& app, CheckArguments& arguments) {
   return command;
 }
 
+CLI::App& AddCompile(CLI::App& app, CompileArguments& arguments) {
+  CLI::App& command = AddSubcommand(
+      app, "compile", "Save a program that runs where there is no compiler",
+      kCompileExamples, arguments.file);
+  command.add_option("-o,--output", arguments.output, "The file to write")
+      ->type_name("F.graft")
+      ->required();
+  AddChoice(command, "--target,--backend", arguments.options.target,
+            {{"auto", Backend::kAuto},
+             {"cpu", Backend::kCpu},
+             {"cuda", Backend::kCuda}},
+            "auto takes this machine's CPU, and its GPU if it has one");
+  command
+      .add_option("--arch", arguments.options.archs,
+                  "CPU levels and GPU architectures, which this machine need "
+                  "not have")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  return command;
+}
+
+CLI::App& AddCache(CLI::App& app, CacheAction& action) {
+  CLI::App& command =
+      *app.add_subcommand("cache", "Show the size of the cache, or clear it");
+  command.footer(kCacheExamples);
+  AddChoice(command, "ACTION", action,
+            {{"size", CacheAction::kSize}, {"clear", CacheAction::kClear}},
+            "What to do");
+  return command;
+}
+
 int ReportWrongCall(const CLI::App& app, const CLI::Error& error) {
   std::string message = error.what();
   std::string command = "graft";
@@ -308,6 +342,12 @@ int Main(int argc, char** argv) {
   CheckArguments checking;
   const CLI::App& check = AddCheck(app, checking);
 
+  CompileArguments saving;
+  const CLI::App& compile = AddCompile(app, saving);
+
+  CacheAction cache_action = {};
+  const CLI::App& cache = AddCache(app, cache_action);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
@@ -319,6 +359,8 @@ int Main(int argc, char** argv) {
   if (bench) return ExitStatus(Bench(call));
   if (opt) return ExitStatus(Opt(rewrite));
   if (check) return ExitStatus(CheckFiles(checking));
+  if (compile) return ExitStatus(CompileFile(saving));
+  if (cache) return ExitStatus(ManageCache(cache_action));
   return ExitStatus(EmitCode(emit));
 }
 

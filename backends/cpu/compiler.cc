@@ -17,6 +17,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "graft/backends/cpu/levels.h"
 #include "graft/backends/file_descriptor.h"
 #include "graft/backends/kernel_cache.h"
 #include "graft/ir/status.h"
@@ -26,11 +27,6 @@ namespace {
 
 // The source is vectorised already, and must round as it is written.
 constexpr absl::string_view kFlags =
-#if defined(__aarch64__)
-    "-mcpu=native -mno-outline-atomics "
-#else
-    "-march=native "
-#endif
     "-std=c++17 -O2 -ffp-contract=off -fno-math-errno -fno-trapping-math "
     "-fwrapv -fno-strict-aliasing -fno-tree-vectorize -fno-exceptions "
     "-fno-stack-protector -w -shared -fPIC -nostdlib -pipe";
@@ -48,13 +44,22 @@ constexpr struct {
 
 constexpr size_t kMaxLogBytesShown = 4000;
 
-struct Compiler {
+std::string ArchFlags(absl::string_view arch) {
+#if defined(__aarch64__)
+  if (arch == kThisCpu) return "-mcpu=native -mno-outline-atomics";
+#endif
+  return absl::StrCat(
+      "-march=", arch,
+      absl::StartsWith(arch, "arm") ? " -mno-outline-atomics" : "");
+}
+
+struct Program {
   std::string path;
   // Changes when the program is replaced, and needs no process to find out.
   std::string identity;
 };
 
-absl::StatusOr<Compiler> FindCompiler() {
+absl::StatusOr<Program> FindCompiler() {
   const char* chosen = secure_getenv("GRAFT_CXX");
   const std::string name = chosen != nullptr && *chosen != 0 ? chosen : "c++";
   const char* search_path = secure_getenv("PATH");
@@ -68,8 +73,8 @@ absl::StatusOr<Compiler> FindCompiler() {
     struct stat info = {};
     if (stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode) &&
         access(path.c_str(), X_OK) == 0) {
-      return Compiler{
-          path, absl::StrCat(path, " ", info.st_size, " ", info.st_mtime)};
+      return Program{path,
+                     absl::StrCat(path, " ", info.st_size, " ", info.st_mtime)};
     }
   }
   return absl::FailedPreconditionError(absl::StrCat(
@@ -126,7 +131,7 @@ absl::Status RunProgram(std::vector<std::string> arguments,
       "\n", log.ReadAll().value_or("").substr(0, kMaxLogBytesShown));
 }
 
-absl::StatusOr<std::string> BuildSharedObject(const Compiler& compiler,
+absl::StatusOr<std::string> BuildSharedObject(const std::string& compiler,
                                               absl::string_view flags,
                                               const std::string& source) {
   std::error_code error;
@@ -143,10 +148,9 @@ absl::StatusOr<std::string> BuildSharedObject(const Compiler& compiler,
   const std::string output = folder + "/kernels.so";
   std::vector<std::string> arguments =
       absl::StrSplit(flags, ' ', absl::SkipEmpty());
-  arguments.insert(arguments.begin(), compiler.path);
+  arguments.insert(arguments.begin(), compiler);
   arguments.insert(arguments.end(), {"-x", "c++", "-", "-o", output});
-  std::string context =
-      absl::StrCat("the C++ compiler ", compiler.path, " failed");
+  std::string context = absl::StrCat("the C++ compiler ", compiler, " failed");
   for (const auto& library : kLibraries) {
     if (!absl::StrContains(source, library.mention)) continue;
     arguments.emplace_back(library.flag);
@@ -162,16 +166,31 @@ absl::StatusOr<std::string> BuildSharedObject(const Compiler& compiler,
 
 }  // namespace
 
+absl::StatusOr<CpuCompiler> CpuCompiler::Find(absl::string_view arch,
+                                              absl::string_view extra_flags) {
+  static const auto* const processor = new std::string(DescribeProcessor());
+  GRAFT_ASSIGN_OR_RETURN(const Program program, FindCompiler());
+  CpuCompiler compiler;
+  compiler.path_ = program.path;
+  compiler.flags_ =
+      absl::StrCat(ArchFlags(arch), " ", kFlags, " ", extra_flags);
+  compiler.identity_ = absl::StrCat(program.identity, "\n", compiler.flags_,
+                                    "\n", arch == kThisCpu ? *processor : "");
+  return compiler;
+}
+
+absl::StatusOr<std::string> CpuCompiler::Compile(
+    const std::string& source) const {
+  return CachedCompile({source, identity_}, [&] {
+    return BuildSharedObject(path_, flags_, source);
+  });
+}
+
 absl::StatusOr<SharedLibrary> CompileForCpu(const std::string& source,
                                             absl::string_view extra_flags) {
-  static const auto* const processor = new std::string(DescribeProcessor());
-  GRAFT_ASSIGN_OR_RETURN(const Compiler compiler, FindCompiler());
-  const std::string flags = absl::StrCat(kFlags, " ", extra_flags);
-  GRAFT_ASSIGN_OR_RETURN(
-      const std::string binary,
-      CachedCompile({source, flags, compiler.identity, *processor}, [&] {
-        return BuildSharedObject(compiler, flags, source);
-      }));
+  GRAFT_ASSIGN_OR_RETURN(const CpuCompiler compiler,
+                         CpuCompiler::Find(kThisCpu, extra_flags));
+  GRAFT_ASSIGN_OR_RETURN(const std::string binary, compiler.Compile(source));
   return SharedLibrary::FromBytes(binary);
 }
 

@@ -11,8 +11,26 @@
 
 namespace graft {
 
-// For this processor, through the kernel cache. The compiler is the program
-// that $GRAFT_CXX names, or else c++. `extra_flags` follow the usual ones.
+// The program that $GRAFT_CXX names, or else c++.
+class CpuCompiler {
+ public:
+  // `arch` is kThisCpu or a CpuLevel's name. `extra_flags` follow the usual.
+  static absl::StatusOr<CpuCompiler> Find(absl::string_view arch,
+                                          absl::string_view extra_flags = {});
+
+  const std::string& path() const { return path_; }
+  // All that its output depends on, but for the source.
+  const std::string& identity() const { return identity_; }
+  // The bytes of a shared object, through the kernel cache.
+  absl::StatusOr<std::string> Compile(const std::string& source) const;
+
+ private:
+  std::string path_;
+  std::string flags_;
+  std::string identity_;
+};
+
+// Compiles for this processor, and loads the result.
 absl::StatusOr<SharedLibrary> CompileForCpu(const std::string& source,
                                             absl::string_view extra_flags = {});
 

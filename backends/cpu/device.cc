@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
+#include <vector>
 
 #include "graft/backends/cpu/blas.h"
-#include "graft/backends/cpu/compiler.h"
+#include "graft/backends/cpu/levels.h"
 #include "graft/backends/cpu/threads.h"
+#include "graft/backends/shared_library.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -91,12 +92,18 @@ class CpuDevice : public Device {
     return AllocateHostMemory(bytes);
   }
 
-  absl::Status Load(const std::string& source,
+  std::string arch() const override { return std::string(kThisCpu); }
+
+  absl::Status Load(absl::Span<const std::string> binaries,
                     absl::Span<const KernelInfo> kernels) override {
-    GRAFT_ASSIGN_OR_RETURN(library_, CompileForCpu(source));
+    for (const std::string& binary : binaries) {
+      GRAFT_ASSIGN_OR_RETURN(SharedLibrary library,
+                             SharedLibrary::FromBytes(binary));
+      libraries_.push_back(std::move(library));
+    }
     for (const KernelInfo& kernel : kernels) {
-      GRAFT_RETURN_IF_ERROR(
-          library_->Find(kernel.name.c_str(), kernels_.emplace_back()));
+      GRAFT_RETURN_IF_ERROR(libraries_[kernel.binary].Find(
+          kernel.name.c_str(), kernels_.emplace_back()));
     }
     return absl::OkStatus();
   }
@@ -107,7 +114,7 @@ class CpuDevice : public Device {
 
  private:
   const int max_threads_;
-  std::optional<SharedLibrary> library_;
+  std::vector<SharedLibrary> libraries_;
   std::vector<KernelFunction*> kernels_;
 };
 

@@ -28,9 +28,13 @@ class CudaDevice final : public Device {
     return gpu_->Allocate(bytes);
   }
 
-  absl::Status Load(const std::string& source,
+  std::string arch() const override {
+    return absl::StrCat("sm_", gpu_->capability());
+  }
+
+  absl::Status Load(absl::Span<const std::string> binaries,
                     absl::Span<const KernelInfo> kernels) override {
-    return kernels_->Load(source, kernels);
+    return kernels_->Load(binaries, kernels);
   }
 
   absl::StatusOr<std::unique_ptr<Queue>> NewQueue() override {

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <limits>
 
-#include "graft/backends/cuda/nvrtc.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -15,7 +14,7 @@ constexpr int64_t kMaxBlocks = std::numeric_limits<int32_t>::max();
 
 }  // namespace
 
-absl::Status CudaKernels::Load(const std::string& source,
+absl::Status CudaKernels::Load(absl::Span<const std::string> binaries,
                                absl::Span<const KernelInfo> kernels) {
   Unload();
   if (kernels.empty()) return absl::OkStatus();
@@ -27,19 +26,19 @@ absl::Status CudaKernels::Load(const std::string& source,
                       kMaxThreadsPerBlock);
     }
   }
-  GRAFT_ASSIGN_OR_RETURN(
-      const std::string cubin,
-      CompileCuda(source, absl::StrCat("sm_", gpu_->capability()),
-                  CodeForm::kCubin));
   return gpu_->InContext([&] {
     const Driver& driver = gpu_->driver();
-    GRAFT_RETURN_IF_ERROR(
-        GRAFT_CU(driver, cuModuleLoadData, &module_, cubin.data()));
+    for (const std::string& binary : binaries) {
+      CUmodule module = nullptr;
+      GRAFT_RETURN_IF_ERROR(
+          GRAFT_CU(driver, cuModuleLoadData, &module, binary.c_str()));
+      modules_.push_back(module);
+    }
     for (const KernelInfo& kernel : kernels) {
       CUfunction function = nullptr;
       GRAFT_RETURN_IF_ERROR(
-          WithContext(GRAFT_CU(driver, cuModuleGetFunction, &function, module_,
-                               kernel.name.c_str()),
+          WithContext(GRAFT_CU(driver, cuModuleGetFunction, &function,
+                               modules_[kernel.binary], kernel.name.c_str()),
                       kernel.name));
       kernels_.push_back({kernel, function});
     }
@@ -48,10 +47,18 @@ absl::Status CudaKernels::Load(const std::string& source,
 }
 
 void CudaKernels::Unload() {
-  if (module_ == nullptr) return;
-  gpu_->CleanUp([&] { gpu_->driver().cuModuleUnload(module_); });
-  module_ = nullptr;
+  for (CUmodule module : modules_) {
+    gpu_->CleanUp([&] { gpu_->driver().cuModuleUnload(module); });
+  }
+  modules_.clear();
   kernels_.clear();
+}
+
+absl::StatusOr<int> CudaKernels::Find(absl::string_view name) const {
+  for (int i = static_cast<int>(kernels_.size()) - 1; i >= 0; --i) {
+    if (kernels_[i].info.name == name) return i;
+  }
+  return Internal("the kernel ", name, " is not loaded");
 }
 
 absl::Status CudaKernels::Enqueue(const Launch& launch, CUstream stream) const {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "graft/backends/cuda/gpu.h"
 #include "graft/backends/device.h"
@@ -22,10 +22,11 @@ class CudaKernels {
   CudaKernels& operator=(const CudaKernels&) = delete;
   ~CudaKernels() { Unload(); }
 
-  bool loaded() const { return !kernels_.empty(); }
-  // Compiles whole source for this GPU, in place of what was loaded.
-  absl::Status Load(const std::string& source,
+  // Loads cubins or PTX, in place of what was loaded.
+  absl::Status Load(absl::Span<const std::string> binaries,
                     absl::Span<const KernelInfo> kernels);
+  // The position of the kernel with that name.
+  absl::StatusOr<int> Find(absl::string_view name) const;
   // The context must be current.
   absl::Status Enqueue(const Launch& launch, CUstream stream) const;
 
@@ -38,7 +39,7 @@ class CudaKernels {
   void Unload();
 
   std::shared_ptr<const Gpu> gpu_;
-  CUmodule module_ = nullptr;
+  std::vector<CUmodule> modules_;
   std::vector<Kernel> kernels_;
 };
 

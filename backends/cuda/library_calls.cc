@@ -6,21 +6,11 @@
 
 #include "graft/backends/cuda/cublas.h"
 #include "graft/backends/cuda/cusolver.h"
-#include "graft/backends/cuda/prelude.h"
-#include "graft/backends/prelude.h"
+#include "graft/backends/cuda/library_kernels.h"
 #include "graft/ir/status.h"
 
 namespace graft {
 namespace {
-
-constexpr int kPointerThreads = 256;
-// Building the pointers on the device needs no host memory and no wait.
-constexpr absl::string_view kPointerKernel = R"(
-GRAFT_KERNEL(256) point_to_matrices(i64* pointers, i64 count, i64 batch, i64 a, i64 a_step, i64 b, i64 b_step) {
-  const i64 i = i64(BlockId()) * 256 + ThreadId();
-  if (i >= count) return;
-  Store<kGlobal>(pointers + i, i < batch ? a + i * a_step : b + (i - batch) * b_step);
-})";
 
 // The batched routines are made for many small matrices. A large one fills the
 // GPU by itself.
@@ -34,8 +24,9 @@ int64_t AsSize(const void* address) {
 
 }  // namespace
 
-CudaLibraries::CudaLibraries(const std::shared_ptr<const Gpu>& gpu)
-    : gpu_(gpu), pointer_kernel_(gpu) {}
+CudaLibraries::CudaLibraries(const std::shared_ptr<const Gpu>& gpu,
+                             const CudaKernels& kernels)
+    : gpu_(gpu), kernels_(kernels) {}
 
 CudaLibraries::~CudaLibraries() = default;
 
@@ -61,13 +52,11 @@ absl::Status CudaLibraries::EnqueuePointers(const Step& step, void** pointers,
                                             CUstream stream) {
   const int64_t count = PointerCount(step);
   if (count == 0) return absl::OkStatus();
-  if (!pointer_kernel_.loaded()) {
-    GRAFT_RETURN_IF_ERROR(
-        pointer_kernel_.Load(AddPrelude(CudaPrelude(), kPointerKernel),
-                             {{"point_to_matrices", kPointerThreads}}));
-  }
-  Launch launch = {.blocks = (count + kPointerThreads - 1) / kPointerThreads,
-                   .buffers = {pointers}};
+  GRAFT_ASSIGN_OR_RETURN(const int kernel, kernels_.Find("point_to_matrices"));
+  Launch launch = {
+      .kernel = kernel,
+      .blocks = (count + kLibraryKernelThreads - 1) / kLibraryKernelThreads,
+      .buffers = {pointers}};
   if (const auto* solve = std::get_if<TrsmCall>(&step)) {
     const int64_t width = ByteWidth(solve->element);
     launch.sizes = {count,
@@ -81,7 +70,7 @@ absl::Status CudaLibraries::EnqueuePointers(const Step& step, void** pointers,
     launch.sizes = {count, call.batch, AsSize(call.a), call.MatrixBytes(),
                     0,     0};
   }
-  return pointer_kernel_.Enqueue(launch, stream);
+  return kernels_.Enqueue(launch, stream);
 }
 
 absl::Status CudaLibraries::Enqueue(const Step& step, void** pointers,

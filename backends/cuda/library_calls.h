@@ -19,7 +19,9 @@ class Cusolver;
 // Belongs to one queue. The context must be current for all its calls.
 class CudaLibraries {
  public:
-  explicit CudaLibraries(const std::shared_ptr<const Gpu>& gpu);
+  // `kernels` must outlive it, and hold LibraryKernels().
+  CudaLibraries(const std::shared_ptr<const Gpu>& gpu,
+                const CudaKernels& kernels);
   ~CudaLibraries();
 
   // These two take launches too. A batched call finds its matrices through
@@ -35,7 +37,7 @@ class CudaLibraries {
 
  private:
   std::shared_ptr<const Gpu> gpu_;
-  CudaKernels pointer_kernel_;
+  const CudaKernels& kernels_;
   std::unique_ptr<Cublas> cublas_;
   std::unique_ptr<Cusolver> cusolver_;
 };

@@ -23,6 +23,12 @@ absl::StatusOr<std::string> CompileCuda(const std::string& source,
   return LeftOut();
 }
 
+absl::StatusOr<std::string> NvrtcIdentity() { return LeftOut(); }
+
+absl::StatusOr<std::string> NearestCudaArch(absl::string_view /*gpu*/) {
+  return LeftOut();
+}
+
 absl::StatusOr<std::vector<KernelResources>> CudaKernelResources(
     const std::string& /*source*/, absl::string_view /*arch*/) {
   return LeftOut();

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "graft/backends/cuda/archs.h"
 #include "graft/backends/cuda/library.h"
 #include "graft/backends/kernel_cache.h"
 #include "graft/ir/status.h"
@@ -72,14 +73,30 @@ void PreloadBuiltins(const Nvrtc& nvrtc) {
               "libnvrtc-builtins.so." + VersionOf(nvrtc))));
 }
 
-absl::Status CheckArch(const Nvrtc& nvrtc, absl::string_view arch) {
+absl::StatusOr<const Nvrtc*> OpenNvrtc() {
+  constexpr int kMajor = CUDA_VERSION / 1000;
+  return OpenOnce<Nvrtc>(absl::StrCat("libnvrtc.so.", kMajor),
+                         absl::StrCat("NVRTC from CUDA Toolkit ", kMajor));
+}
+
+// In ascending order, with 90 for sm_90.
+absl::StatusOr<std::vector<int>> KnownArchs(const Nvrtc& nvrtc) {
   int count = 0;
   GRAFT_RETURN_IF_ERROR(Check(nvrtc, nvrtc.nvrtcGetNumSupportedArchs(&count)));
   std::vector<int> numbers(count);
   GRAFT_RETURN_IF_ERROR(
       Check(nvrtc, nvrtc.nvrtcGetSupportedArchs(numbers.data())));
+  return numbers;
+}
+
+absl::Status CheckArch(const Nvrtc& nvrtc, absl::string_view arch,
+                       Output output) {
+  GRAFT_ASSIGN_OR_RETURN(const std::vector<int> numbers, KnownArchs(nvrtc));
   for (const int number : numbers) {
-    if (arch == absl::StrCat("sm_", number)) return absl::OkStatus();
+    if (arch == absl::StrCat("sm_", number) ||
+        (output == Output::kPtx && arch == absl::StrCat("compute_", number))) {
+      return absl::OkStatus();
+    }
   }
   return Invalid("NVRTC ", VersionOf(nvrtc), " has no architecture '", arch,
                  "'; it has sm_", absl::StrJoin(numbers, ", sm_"));
@@ -122,12 +139,8 @@ absl::StatusOr<std::string> RunNvrtc(const Nvrtc& nvrtc,
 
 absl::StatusOr<std::string> Compile(const std::string& source,
                                     absl::string_view arch, Output output) {
-  constexpr int kMajor = CUDA_VERSION / 1000;
-  GRAFT_ASSIGN_OR_RETURN(
-      const Nvrtc* nvrtc,
-      OpenOnce<Nvrtc>(absl::StrCat("libnvrtc.so.", kMajor),
-                      absl::StrCat("NVRTC from CUDA Toolkit ", kMajor)));
-  GRAFT_RETURN_IF_ERROR(CheckArch(*nvrtc, arch));
+  GRAFT_ASSIGN_OR_RETURN(const Nvrtc* nvrtc, OpenNvrtc());
+  GRAFT_RETURN_IF_ERROR(CheckArch(*nvrtc, arch, output));
   const std::string arch_option = absl::StrCat("--gpu-architecture=", arch);
   // NVRTC's own cache would start the driver, and drop the report of ptxas.
   const char* const options[] = {
@@ -158,6 +171,23 @@ absl::StatusOr<std::string> CompileCuda(const std::string& source,
   if (form == CodeForm::kSource) return source;
   return Compile(source, arch,
                  form == CodeForm::kPtx ? Output::kPtx : Output::kCubin);
+}
+
+absl::StatusOr<std::string> NvrtcIdentity() {
+  GRAFT_ASSIGN_OR_RETURN(const Nvrtc* nvrtc, OpenNvrtc());
+  return IdentityOf(*nvrtc);
+}
+
+absl::StatusOr<std::string> NearestCudaArch(absl::string_view gpu) {
+  GRAFT_ASSIGN_OR_RETURN(const Nvrtc* nvrtc, OpenNvrtc());
+  GRAFT_ASSIGN_OR_RETURN(const std::vector<int> numbers, KnownArchs(*nvrtc));
+  const int capability = CudaArch::Parse(gpu).capability;
+  std::string nearest(gpu);
+  for (const int number : numbers) {
+    if (number > capability) break;
+    nearest = absl::StrCat(number == capability ? "sm_" : "compute_", number);
+  }
+  return nearest;
 }
 
 absl::StatusOr<std::vector<KernelResources>> CudaKernelResources(

@@ -13,9 +13,17 @@
 namespace graft {
 
 // Compiles whole source for an architecture such as "sm_90", or finds the
-// result in the kernel cache. kSource returns `source`.
+// result in the kernel cache. kSource returns `source`. A virtual architecture,
+// such as "compute_90", has only PTX.
 absl::StatusOr<std::string> CompileCuda(const std::string& source,
                                         absl::string_view arch, CodeForm form);
+
+// Changes with NVRTC's version and file.
+absl::StatusOr<std::string> NvrtcIdentity();
+
+// What to compile for a GPU such as "sm_90": its own architecture or, if NVRTC
+// doesn't know that, the latest virtual one before it.
+absl::StatusOr<std::string> NearestCudaArch(absl::string_view gpu);
 
 // What ptxas reports of one kernel.
 struct KernelResources {

@@ -22,7 +22,9 @@ class StepRunner {
  public:
   StepRunner(std::shared_ptr<const Gpu> gpu,
              std::shared_ptr<const CudaKernels> kernels)
-      : gpu_(std::move(gpu)), kernels_(std::move(kernels)), libraries_(gpu_) {}
+      : gpu_(std::move(gpu)),
+        kernels_(std::move(kernels)),
+        libraries_(gpu_, *kernels_) {}
   StepRunner(const StepRunner&) = delete;
   StepRunner& operator=(const StepRunner&) = delete;
   ~StepRunner();

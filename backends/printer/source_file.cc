@@ -57,15 +57,19 @@ int SourceFile::Add(const PrintedKernel& kernel, absl::string_view comment) {
       Definition(kernel, dialect_, ""), static_cast<int>(kernels_.size()));
   if (is_new) {
     const std::string name = absl::StrCat("kernel", entry->second);
-    kernels_.push_back({name, kernel.threads_per_block});
-    absl::StrAppend(&functions_, "\n", Comment(comment),
-                    Definition(kernel, dialect_, name));
+    kernels_.push_back({name, kernel.threads_per_block,
+                        Comment(comment) + Definition(kernel, dialect_, name)});
   }
   return entry->second;
 }
 
-std::string SourceFile::Text() const {
-  return AddPrelude(dialect_.prelude, functions_);
+std::string SourceOf(absl::Span<const KernelInfo> kernels,
+                     const Dialect& dialect) {
+  std::string functions;
+  for (const KernelInfo& kernel : kernels) {
+    absl::StrAppend(&functions, "\n", kernel.source);
+  }
+  return AddPrelude(dialect.prelude, functions);
 }
 
 }  // namespace graft

@@ -1,4 +1,4 @@
-// The one source file that holds all of a program's kernels.
+// The source of a program's kernels.
 
 #ifndef GRAFT_BACKENDS_PRINTER_SOURCE_FILE_H_
 #define GRAFT_BACKENDS_PRINTER_SOURCE_FILE_H_
@@ -21,15 +21,16 @@ class SourceFile {
   int Add(const PrintedKernel& kernel, absl::string_view comment);
 
   const std::vector<KernelInfo>& kernels() const { return kernels_; }
-  // With the prelude.
-  std::string Text() const;
 
  private:
   Dialect dialect_;
   std::vector<KernelInfo> kernels_;
   absl::flat_hash_map<std::string, int> positions_;
-  std::string functions_;
 };
+
+// Whole source for these kernels, with the parts of the prelude that they use.
+std::string SourceOf(absl::Span<const KernelInfo> kernels,
+                     const Dialect& dialect);
 
 }  // namespace graft
 

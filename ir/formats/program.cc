@@ -39,6 +39,9 @@ absl::string_view WhyNotAProgram(absl::string_view start) {
   if (StartsWithAny(start, {"\x93NUMPY", "PK\x03\x04"})) {
     return "this is data, not a program; pass it with --input";
   }
+  if (IsCompiledFile(start)) {
+    return "this is a compiled file, which `graft run` and LoadCompiled read";
+  }
   return "not a program: a JSON graph starts with '{', StableHLO text with "
          "'module' or 'func.func', and Graft's text with 'func @' or 'global "
          "@'";
@@ -50,6 +53,11 @@ bool IsStableHlo(absl::string_view text) {
   return StartsWithAny(SkipComments(text),
                        {"module", "func.", "builtin.", "\"func.", "\"builtin.",
                         "#loc", "ML\xEFR", "HloModule"});
+}
+
+bool IsCompiledFile(absl::string_view bytes) {
+  // A file that was copied as text has lost the rest, and is damaged.
+  return absl::StartsWith(bytes, kCompiledFileStart.substr(0, 6));
 }
 
 absl::StatusOr<Module> ParseProgram(absl::string_view text,

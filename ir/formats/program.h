@@ -20,6 +20,10 @@ bool IsStableHlo(absl::string_view text);
 // ParseProgram, on the contents of a file.
 absl::StatusOr<Module> ReadProgram(const std::string& path);
 
+// A compiled file holds native code, so only LoadCompiled reads one.
+inline constexpr absl::string_view kCompiledFileStart = "\x89GRAFT\r\n";
+bool IsCompiledFile(absl::string_view bytes);
+
 }  // namespace graft
 
 #endif  // GRAFT_IR_FORMATS_PROGRAM_H_

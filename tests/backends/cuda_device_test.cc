@@ -72,7 +72,7 @@ TEST_F(CudaTest, LimitsAreErrorsThatLeaveTheDeviceUsable) {
   EXPECT_TRUE(FailsWith(rig.Run({launch}), "4294967297 blocks"));
   launch.blocks = 1;
   EXPECT_OK(rig.Run({launch}));
-  EXPECT_TRUE(FailsWith(rig.device().Load("", {{"wide", 1025}}), "1 to 1024"));
+  EXPECT_TRUE(FailsWith(rig.device().Load({}, {{"wide", 1025}}), "1 to 1024"));
 }
 
 TEST_F(CudaTest, CompileErrorsSayWhatIsWrong) {

@@ -10,8 +10,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "graft/backends/cuda/device.h"
+#include "graft/backends/cuda/library_kernels.h"
+#include "graft/backends/cuda/nvrtc.h"
 #include "graft/backends/cuda/prelude.h"
 #include "graft/backends/prelude.h"
+#include "graft/backends/printer/source_file.h"
 #include "tests/support/testing.h"
 
 namespace graft {
@@ -39,8 +42,7 @@ class CudaRig {
  public:
   explicit CudaRig(const KernelSet& kernels = {})
       : device_(OpenCudaDevice().value()), queue_(device_->NewQueue().value()) {
-    const absl::Status loaded =
-        device_->Load(kernels.source(), kernels.infos());
+    const absl::Status loaded = Load(kernels);
     if (!loaded.ok()) {
       ADD_FAILURE() << loaded;
       std::abort();
@@ -78,6 +80,21 @@ class CudaRig {
   }
 
  private:
+  // The libraries' kernels have a binary of their own, which all rigs share.
+  absl::Status Load(const KernelSet& kernels) {
+    std::vector<KernelInfo> infos = kernels.infos();
+    for (const KernelInfo& kernel : LibraryKernels()) {
+      infos.push_back({kernel.name, kernel.threads_per_block, "", 1});
+    }
+    std::vector<std::string> binaries = {
+        kernels.source(), SourceOf(LibraryKernels(), {CudaPrelude()})};
+    for (std::string& binary : binaries) {
+      GRAFT_ASSIGN_OR_RETURN(
+          binary, CompileCuda(binary, device_->arch(), CodeForm::kCubin));
+    }
+    return device_->Load(binaries, infos);
+  }
+
   absl::Status Copy(void* to, MemoryKind to_memory, const void* from,
                     MemoryKind from_memory, int64_t bytes) {
     GRAFT_RETURN_IF_ERROR(queue_->Begin({}));

@@ -9,8 +9,9 @@
 #include <thread>
 
 #include "graft/backends/cpu/device.h"
-#include "graft/backends/cpu/prelude.h"
+#include "graft/backends/cpu/levels.h"
 #include "graft/backends/executable_impl.h"
+#include "graft/backends/toolchain.h"
 #include "graft/ir/formats/text.h"
 #include "tests/backends/scheduled_text.h"
 #include "tests/support/backends.h"
@@ -317,9 +318,10 @@ class LoggingDevice : public Device {
   absl::StatusOr<std::shared_ptr<void>> Allocate(int64_t bytes) override {
     return cpu_->Allocate(bytes);
   }
-  absl::Status Load(const std::string& source,
+  std::string arch() const override { return cpu_->arch(); }
+  absl::Status Load(absl::Span<const std::string> binaries,
                     absl::Span<const KernelInfo> kernels) override {
-    return cpu_->Load(source, kernels);
+    return cpu_->Load(binaries, kernels);
   }
   absl::StatusOr<std::unique_ptr<Queue>> NewQueue() override {
     return std::make_unique<LoggingQueue>(log_, *cpu_->NewQueue());
@@ -362,7 +364,8 @@ class LoggingDevice : public Device {
 TEST(ExecutorTest, StagesOnlyWhatKernelsCannotReach) {
   std::string log;
   ASSERT_OK_AND_ASSIGN(const Module module, ParseText(kTwoVariants));
-  ASSERT_OK_AND_ASSIGN(Plan plan, MakePlan(module, {CpuPrelude(), false, 64}));
+  ASSERT_OK_AND_ASSIGN(Plan plan, MakePlan(module, DialectOf(Backend::kCpu)));
+  ASSERT_OK(CompileKernels(plan, *Toolchain::For(kThisCpu), 1));
   ASSERT_OK_AND_ASSIGN(const Executable executable,
                        MakeExecutor(std::move(plan), {}, Backend::kCuda,
                                     std::make_unique<LoggingDevice>(log)));

@@ -160,6 +160,19 @@ TEST_F(KernelCacheTest, DropsItsOwnOldEntriesWhenFull) {
   for (int i = 0; i < 200; ++i) EXPECT_EQ(Get({absl::StrCat(i)}, ""), "new");
 }
 
+TEST_F(KernelCacheTest, MeasuresAndClearsOnlyItsOwnEntries) {
+  Get({"small"}, "binary");
+  Get({"too large"}, std::string(kMaxKernelCacheBytes / 16, 'x'));
+  std::ofstream(folder() / "notes.txt") << "not an entry";
+  EXPECT_EQ(MeasureKernelCache()->entries, 1);
+  EXPECT_EQ(MeasureKernelCache()->bytes, 32 + 6);
+  ASSERT_OK(ClearKernelCache());
+  EXPECT_EQ(Get({"small"}, "fresh"), "fresh");
+  EXPECT_TRUE(fs::exists(folder() / "notes.txt"));
+  fs::permissions(folder(), fs::perms::all);
+  EXPECT_TRUE(FailsWith(ClearKernelCache(), "no one else can write"));
+}
+
 TEST_F(KernelCacheTest, RacingWritersLeaveWholeEntries) {
   auto race = [] {
     for (char letter = 'a'; letter <= 'z'; ++letter) {

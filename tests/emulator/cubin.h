@@ -26,7 +26,19 @@ inline void AttachSource(const CubinSource& source, std::string& cubin) {
   cubin += source.arch + '\0' + source.text + '\0';
 }
 
+// PTX gets a first line of its own, and has the source after its terminator.
+inline constexpr char kPtxMark[] = "// The source follows this PTX.\n";
+
+inline void AttachSourceToPtx(const CubinSource& source, std::string& ptx) {
+  ptx = kPtxMark + ptx + source.arch + '\0' + source.text + '\0';
+}
+
+// Of a cubin or of PTX.
 inline std::optional<CubinSource> AttachedSource(const char* cubin) {
+  if (std::strncmp(cubin, kPtxMark, std::strlen(kPtxMark)) == 0) {
+    const char* arch = cubin + std::strlen(cubin) + 1;
+    return CubinSource{arch, arch + std::strlen(arch) + 1};
+  }
   if (std::strncmp(cubin, ELFMAG, SELFMAG) != 0) return std::nullopt;
   uint32_t end = 0;
   std::memcpy(&end, cubin + EI_PAD, sizeof(end));

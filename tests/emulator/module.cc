@@ -86,7 +86,14 @@ CUresult LoadKernels(const void* cubin, std::vector<Kernel>& kernels) {
     return Fail(CUDA_ERROR_INVALID_IMAGE,
                 "the image is not a cubin from the emulator's NVRTC");
   }
-  if (source->arch != absl::StrCat("sm_", kCapabilityMajor, kCapabilityMinor)) {
+  constexpr int kCapability = 10 * kCapabilityMajor + kCapabilityMinor;
+  absl::string_view arch = source->arch;
+  int least = 0;
+  const bool runs_here =
+      absl::ConsumePrefix(&arch, "compute_")
+          ? absl::SimpleAtoi(arch, &least) && least <= kCapability
+          : arch == absl::StrCat("sm_", kCapability);
+  if (!runs_here) {
     return Fail(CUDA_ERROR_NO_BINARY_FOR_GPU,
                 "the cubin is for another architecture: " + source->arch);
   }

@@ -1,4 +1,5 @@
-// A shim around the real NVRTC, which attaches its source to each cubin.
+// A shim around the real NVRTC, which attaches its source to each cubin,
+// and to the PTX of a virtual architecture.
 
 #include <dlfcn.h>
 #include <nvrtc.h>
@@ -15,6 +16,7 @@ struct _nvrtcProgram {
   nvrtcProgram real = nullptr;
   graft::emulator::CubinSource source;
   std::string cubin;
+  std::string ptx;
 };
 
 namespace {
@@ -81,14 +83,21 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions,
                                 const char* const* options) {
   const nvrtcResult result =
       REAL(nvrtcCompileProgram)(prog->real, numOptions, options);
-  size_t size = 0;
-  if (result == NVRTC_SUCCESS) REAL(nvrtcGetCUBINSize)(prog->real, &size);
-  if (size == 0) return result;
+  if (result != NVRTC_SUCCESS) return result;
   constexpr std::string_view kArchOption = "--gpu-architecture=";
   for (int i = 0; i < numOptions; ++i) {
     if (std::string_view(options[i]).starts_with(kArchOption)) {
       prog->source.arch = options[i] + kArchOption.size();
     }
+  }
+  size_t size = 0;
+  REAL(nvrtcGetPTXSize)(prog->real, &size);
+  prog->ptx.resize(size);
+  REAL(nvrtcGetPTX)(prog->real, prog->ptx.data());
+  REAL(nvrtcGetCUBINSize)(prog->real, &size);
+  if (size == 0) {  // The architecture is virtual.
+    AttachSourceToPtx(prog->source, prog->ptx);
+    return result;
   }
   prog->cubin.resize(size);
   const nvrtcResult read = REAL(nvrtcGetCUBIN)(prog->real, prog->cubin.data());
@@ -107,11 +116,13 @@ nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char* cubin) {
 }
 
 nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t* ptxSizeRet) {
-  return REAL(nvrtcGetPTXSize)(prog->real, ptxSizeRet);
+  *ptxSizeRet = prog->ptx.size();
+  return NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char* ptx) {
-  return REAL(nvrtcGetPTX)(prog->real, ptx);
+  prog->ptx.copy(ptx, prog->ptx.size());
+  return NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t* logSizeRet) {

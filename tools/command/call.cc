@@ -36,9 +36,9 @@ struct Job {
 // The inputs come before compilation, so that a mistake in them shows at once.
 absl::StatusOr<Job> Prepare(const CallArguments& arguments) {
   const Stopwatch reading;
-  GRAFT_ASSIGN_OR_RETURN(Module module, LoadProgram(arguments.file));
+  GRAFT_ASSIGN_OR_RETURN(CompiledFile program, LoadWithCode(arguments.file));
   const double reading_seconds = reading.Seconds();
-  const Signature signature = Signature::Of(module.main());
+  const Signature signature = Signature::Of(program.graph.main());
   if (IsNpyPath(arguments.output) && signature.outputs.size() != 1) {
     return Invalid(arguments.output,
                    ": an .npy file holds one array, but there are ",
@@ -48,7 +48,7 @@ absl::StatusOr<Job> Prepare(const CallArguments& arguments) {
                          GatherInputs(signature, arguments.inputs));
   const Stopwatch compiling;
   GRAFT_ASSIGN_OR_RETURN(Executable executable,
-                         Compile(std::move(module), arguments.compile));
+                         Compile(std::move(program), arguments.compile));
   return Job{std::move(executable), std::move(inputs),
              reading_seconds + compiling.Seconds()};
 }

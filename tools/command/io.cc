@@ -9,10 +9,32 @@
 
 namespace graft::command {
 
+absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file) {
+  const std::string name = file == "-" ? "<stdin>" : file;
+  GRAFT_ASSIGN_OR_RETURN(const std::string bytes, file == "-"
+                                                      ? ReadStream(stdin, name)
+                                                      : ReadFile(file));
+  if (!IsCompiledFile(bytes)) {
+    GRAFT_ASSIGN_OR_RETURN(Module module, ParseProgram(bytes, name));
+    return CompiledFile{std::move(module)};
+  }
+  GRAFT_RETURN_IF_ERROR(CheckNameOfCompiledFile(file));
+  return CompiledFile::Parse(bytes, name);
+}
+
 absl::StatusOr<Module> LoadProgram(const std::string& file) {
-  if (file != "-") return ReadProgram(file);
-  GRAFT_ASSIGN_OR_RETURN(const std::string text, ReadStream(stdin, "<stdin>"));
-  return ParseProgram(text, "<stdin>");
+  GRAFT_ASSIGN_OR_RETURN(CompiledFile loaded, LoadWithCode(file));
+  return std::move(loaded.graph);
+}
+
+absl::Status CheckNameOfCompiledFile(absl::string_view path) {
+  if (absl::EndsWithIgnoreCase(path, ".json") ||
+      absl::EndsWithIgnoreCase(path, ".mlir")) {
+    return Invalid(path,
+                   ": a compiled file holds native code, and may not be named "
+                   "like a graph; end its name with .graft");
+  }
+  return absl::OkStatus();
 }
 
 bool IsStandardOutput(absl::string_view path) {

@@ -7,11 +7,17 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "graft/backends/compiled_file.h"
 #include "graft/ir/module.h"
 
 namespace graft::command {
 
+// A compiled file, or any other program as one that has no code.
+absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file);
+// Of a compiled file, only its graph.
 absl::StatusOr<Module> LoadProgram(const std::string& file);
+// No one expects a .json or .mlir file to run code of its own.
+absl::Status CheckNameOfCompiledFile(absl::string_view path);
 
 // True for "-", and for "", which is no -o at all.
 bool IsStandardOutput(absl::string_view path);
