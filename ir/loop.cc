@@ -28,6 +28,28 @@ Value Underlying(Value buffer) {
 
 }  // namespace
 
+std::vector<Index> VariablesOf(absl::Span<const LoopDim> dims) {
+  std::vector<Index> variables;
+  for (const LoopDim& dim : dims) variables.push_back(dim.variable);
+  return variables;
+}
+
+std::vector<Index> BoundsOf(absl::Span<const Index> at,
+                            absl::Span<const Index> dims) {
+  std::vector<Index> bounds;
+  for (size_t d = 0; d < dims.size(); ++d) {
+    bounds.insert(bounds.end(), {at[d], dims[d] - 1 - at[d]});
+  }
+  std::erase_if(bounds, ProveNonNegative);
+  return bounds;
+}
+
+std::vector<Index> ExtentsOf(absl::Span<const LoopDim> dims) {
+  std::vector<Index> extents;
+  for (const LoopDim& dim : dims) extents.push_back(dim.upper());
+  return extents;
+}
+
 Attributes LoopAttributes(Opcode opcode, absl::Span<const LoopDim> dims) {
   std::vector<Index> variables;
   std::vector<Index> steps;

@@ -41,6 +41,10 @@ struct LoopDim {
   LoopTag tag = LoopTag::kSerial;
 };
 
+std::vector<Index> VariablesOf(absl::Span<const LoopDim> dims);
+// The upper bounds, which are the sizes of dimensions that start at 0.
+std::vector<Index> ExtentsOf(absl::Span<const LoopDim> dims);
+
 // The attributes that give these dimensions to an op with that opcode.
 Attributes LoopAttributes(Opcode opcode, absl::Span<const LoopDim> dims);
 
@@ -61,6 +65,14 @@ class LoopView {
  private:
   const Op* op_;
 };
+
+// True for load and store, whose buffer is their last operand.
+inline bool IsAccess(const Op& op) {
+  return op.Is(Opcode::kLoad) || op.Is(Opcode::kStore);
+}
+// What must be at least 0 for `at` to be within `dims`, if it can't be proved.
+std::vector<Index> BoundsOf(absl::Span<const Index> at,
+                            absl::Span<const Index> dims);
 
 // The alloc, copy, global or to_buffer result, or the input argument of a loop
 // on tensors, that `buffer` is a view of or stands for.

@@ -12,9 +12,10 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "graft/ir/module.h"
-#include "graft/rewrite/target.h"
 
 namespace graft {
+
+struct Target;  // See rewrite/target.h.
 
 // One step of compilation, which changes the module in place.
 struct Pass {

@@ -31,10 +31,6 @@ std::vector<Index> FactsAt(const Op& op) {
   return facts;
 }
 
-bool IsAccess(const Op& op) {
-  return op.Is(Opcode::kLoad) || op.Is(Opcode::kStore);
-}
-
 // False if data could make it arbitrarily large or small.
 bool IsBoundedBySizes(const Index& index) {
   bool uses_data = false;

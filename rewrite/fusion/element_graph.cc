@@ -3,18 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "graft/ir/loop.h"
+
 namespace graft {
 
 namespace fusion {
 namespace {
-
-bool ProveInBounds(absl::Span<const Index> at, absl::Span<const Index> dims) {
-  for (size_t d = 0; d < at.size(); ++d) {
-    if (!ProveNonNegative(at[d]) || !ProveAtMost(at[d], dims[d] - 1))
-      return false;
-  }
-  return true;
-}
 
 // The reduced dimensions, in the order in which they lie in memory.
 std::vector<int64_t> ReducedAxes(const Op& reduce) {
@@ -115,7 +109,7 @@ Scope* ElementGraph::ScopeOf(absl::Span<const Index> indices,
 
 Use ElementGraph::Demand(Kernel& kernel, Value value, std::vector<Index> at,
                          std::vector<Index> guards) {
-  if (!guards.empty() && ProveInBounds(at, value.dims())) guards.clear();
+  if (!guards.empty() && BoundsOf(at, value.dims()).empty()) guards.clear();
   const Value first = value.op() != nullptr ? value.op()->result() : value;
   Element*& element = elements_[Key(first, &kernel, at, guards)];
   if (element != nullptr) return {element, value};

@@ -9,6 +9,7 @@
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/lower_dots.h"
 #include "graft/rewrite/lowerings/tiled_product.h"
+#include "graft/rewrite/target.h"
 
 namespace graft {
 namespace {

@@ -4,7 +4,7 @@
 #define GRAFT_REWRITE_LOWERINGS_EXPAND_CONVOLUTION_H_
 
 #include "graft/rewrite/engine/rule.h"
-#include "graft/rewrite/target.h"
+#include "graft/rewrite/pass.h"
 
 namespace graft {
 

@@ -9,7 +9,7 @@
 
 #include "graft/ir/axes.h"
 #include "graft/rewrite/engine/rule.h"
-#include "graft/rewrite/target.h"
+#include "graft/rewrite/pass.h"
 
 namespace graft {
 

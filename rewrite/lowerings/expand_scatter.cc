@@ -10,6 +10,7 @@
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/expand_indexing.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
+#include "graft/rewrite/target.h"
 
 namespace graft {
 namespace {

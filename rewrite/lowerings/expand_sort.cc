@@ -18,6 +18,7 @@
 #include "graft/rewrite/lowerings/expand_indexing.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/sort_keys.h"
+#include "graft/rewrite/target.h"
 
 namespace graft {
 namespace {

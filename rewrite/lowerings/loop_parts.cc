@@ -37,22 +37,6 @@ std::vector<LoopDim> DimsOver(Builder& b, Iterator iterator,
   return dims;
 }
 
-std::vector<Index> VariablesOf(absl::Span<const LoopDim> dims) {
-  std::vector<Index> variables;
-  for (const LoopDim& dim : dims) variables.push_back(dim.variable);
-  return variables;
-}
-
-std::vector<Index> BoundsOf(absl::Span<const Index> at,
-                            absl::Span<const Index> dims) {
-  std::vector<Index> bounds;
-  for (size_t d = 0; d < dims.size(); ++d) {
-    bounds.insert(bounds.end(), {at[d], dims[d] - 1 - at[d]});
-  }
-  std::erase_if(bounds, ProveNonNegative);
-  return bounds;
-}
-
 Value LoadInside(Builder& b, Value buffer, const std::vector<Index>& at,
                  std::vector<Index> where) {
   return b.Make(

@@ -18,11 +18,7 @@ Value UninitializedTensor(Builder& b, const Type& type);
 std::vector<LoopDim> DimsOver(Builder& b, Iterator iterator,
                               absl::string_view stem,
                               absl::Span<const Index> sizes);
-std::vector<Index> VariablesOf(absl::Span<const LoopDim> dims);
 
-// What must be at least 0 for `at` to be within `dims`, if it can't be proved.
-std::vector<Index> BoundsOf(absl::Span<const Index> at,
-                            absl::Span<const Index> dims);
 // These do nothing, and a load gives zero, if `at` is out of bounds or one of
 // `where` is negative. So they never need a check.
 Value LoadInside(Builder& b, Value buffer, const std::vector<Index>& at,

@@ -14,6 +14,7 @@
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/lowerings/dot_factor.h"
 #include "graft/rewrite/lowerings/tiled_product.h"
+#include "graft/rewrite/target.h"
 
 namespace graft {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "absl/status/status.h"
 #include "graft/ir/module.h"
-#include "graft/rewrite/target.h"
+#include "graft/rewrite/pass.h"
 
 namespace graft {
 

@@ -10,6 +10,7 @@
 #include "graft/rewrite/lowerings/conjugate.h"
 #include "graft/rewrite/lowerings/library_solves.h"
 #include "graft/rewrite/lowerings/matrix_operands.h"
+#include "graft/rewrite/target.h"
 
 namespace graft {
 namespace {

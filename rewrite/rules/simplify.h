@@ -10,7 +10,7 @@
 #include "absl/types/span.h"
 #include "graft/ir/module.h"
 #include "graft/rewrite/engine/rule.h"
-#include "graft/rewrite/target.h"
+#include "graft/rewrite/pass.h"
 
 namespace graft {
 

@@ -4,7 +4,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/cloner.h"
-#include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/schedule/monoid.h"
 
 namespace graft {
@@ -145,9 +144,7 @@ class Cutter {
   }
 
   Value AllocOver(absl::Span<const LoopDim> dims, ElementType element) {
-    std::vector<Index> sizes;
-    for (const LoopDim& dim : dims) sizes.push_back(dim.upper());
-    return b_.Alloc(Type::Ranked(element, std::move(sizes)),
+    return b_.Alloc(Type::Ranked(element, ExtentsOf(dims)),
                     {{"uninitialized", true},
                      {"reason", "it joins the parts of a long reduction"}});
   }

@@ -17,10 +17,6 @@ constexpr int64_t kTypicalSize = 1000;
 // Half of the range, since the last step of a split loop may overshoot.
 constexpr int64_t kLargestNarrowIndex = int64_t{1} << 30;
 
-bool IsAccess(const Op& op) {
-  return op.Is(Opcode::kLoad) || op.Is(Opcode::kStore);
-}
-
 // Under a max, min(a run-time value, cap) is never further from 0 than the cap
 // or the max's other operand.
 Index CapOf(const Index& index) {

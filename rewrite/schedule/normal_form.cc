@@ -37,12 +37,6 @@ void CloneWithDims(Op& op, std::vector<LoopDim> dims, Cloner& cloner,
              }));
 }
 
-std::vector<Index> ExtentsOf(absl::Span<const LoopDim> dims) {
-  std::vector<Index> extents;
-  for (const LoopDim& dim : dims) extents.push_back(dim.upper());
-  return extents;
-}
-
 // As straight-line code such a kernel merges with its neighbours, and it has
 // too little work for lanes or threads.
 bool IsTiny(absl::Span<const LoopDim> dims, const Block& body) {
@@ -79,12 +73,11 @@ class Regularizer {
     if (op.Is(Opcode::kBindIndex)) return VisitBinding(op);
     if (op.Has(kLoop)) {
       VisitLoop(op);
-    } else if (op.Is(Opcode::kLoad) || op.Is(Opcode::kStore)) {
+    } else if (IsAccess(op)) {
       VisitAccess(op);
     }
     // Accesses go straight to the buffer behind a view.
-    return op.Has(kLoop) || op.Is(Opcode::kLoad) || op.Is(Opcode::kStore) ||
-           op.Is(Opcode::kView);
+    return op.Has(kLoop) || IsAccess(op) || op.Is(Opcode::kView);
   }
 
   // Schedules and analyses know a variable by its name.
@@ -245,7 +238,7 @@ class Merger {
 
  private:
   bool Visit(Op& op) {
-    if (op.Is(Opcode::kLoad) || op.Is(Opcode::kStore)) return Recombine(op);
+    if (IsAccess(op)) return Recombine(op);
     if (!op.Is(Opcode::kLoop)) return false;
     if (absorbed_.erase(&op) > 0) {
       cloner_.Inline(op.region());

@@ -17,6 +17,7 @@
 #include "graft/rewrite/schedule/splitting.h"
 #include "graft/rewrite/schedule/staging.h"
 #include "graft/rewrite/schedule/tiling.h"
+#include "graft/rewrite/target.h"
 
 namespace graft {
 namespace {

@@ -10,6 +10,7 @@
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/text.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/target.h"
 #include "tests/backends/run_program.h"
 #include "tests/support/backends.h"
 #include "tests/support/testing.h"

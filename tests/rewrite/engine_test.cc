@@ -5,6 +5,7 @@
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/rules/algebra.h"
+#include "graft/rewrite/target.h"
 #include "tests/support/equivalence.h"
 #include "tests/support/testing.h"
 

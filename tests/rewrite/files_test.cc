@@ -34,6 +34,7 @@
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/pass.h"
 #include "graft/rewrite/rules/simplify.h"
+#include "graft/rewrite/target.h"
 #include "tests/support/equivalence.h"
 #include "tests/support/testing.h"
 

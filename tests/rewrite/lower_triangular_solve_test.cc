@@ -5,6 +5,7 @@
 
 #include "graft/ir/interpreter/interpreter.h"
 #include "graft/ir/verifier.h"
+#include "graft/rewrite/target.h"
 #include "tests/support/solve_cases.h"
 #include "tests/support/testing.h"
 

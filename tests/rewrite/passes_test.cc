@@ -17,6 +17,7 @@
 #include "graft/rewrite/lowerings/inline.h"
 #include "graft/rewrite/lowerings/lower_rng_state.h"
 #include "graft/rewrite/rules/simplify.h"
+#include "graft/rewrite/target.h"
 #include "tests/support/equivalence.h"
 #include "tests/support/testing.h"
 

@@ -10,6 +10,7 @@
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/text.h"
 #include "graft/ir/status.h"
+#include "graft/rewrite/target.h"
 #include "tools/command/commands.h"
 #include "tools/command/io.h"
 
