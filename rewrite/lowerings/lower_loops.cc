@@ -6,17 +6,12 @@
 #include "graft/ir/cloner.h"
 #include "graft/ir/loop.h"
 #include "graft/rewrite/engine/driver.h"
+#include "graft/rewrite/loop_cloning.h"
 
 namespace graft {
 namespace {
 
 using Values = std::vector<Value>;
-
-Values Join(absl::Span<const Value> first, absl::Span<const Value> second) {
-  Values joined(first.begin(), first.end());
-  joined.insert(joined.end(), second.begin(), second.end());
-  return joined;
-}
 
 bool BindsIndices(const Block& block) {
   for (const Op& op : block) {
@@ -25,18 +20,13 @@ bool BindsIndices(const Block& block) {
   return false;
 }
 
-// One iteration, which maps the accumulators to their next values.
 Values Iterate(const LoopView& loop, absl::Span<const Value> accumulators,
                Builder& b) {
   Cloner cloner(b);
   // With no loop around them, the names would last into the enclosing block.
   cloner.set_renames_variables(loop.dims().empty() &&
                                BindsIndices(loop.body()));
-  if (!loop.combiner()) {
-    return cloner.Inline(loop.body(), Join(loop.buffers(), accumulators));
-  }
-  const Values contributions = cloner.Inline(loop.body(), loop.buffers());
-  return cloner.Inline(*loop.combiner(), Join(accumulators, contributions));
+  return CloneIteration(loop, accumulators, cloner);
 }
 
 // A `parallel` or a `for`.

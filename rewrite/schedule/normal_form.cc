@@ -11,31 +11,12 @@
 #include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/rewrite/engine/dead_code.h"
+#include "graft/rewrite/loop_cloning.h"
 
 namespace graft {
 namespace {
 
 using Values = std::vector<Value>;
-
-// Copies `loop` with other dimensions and no buffer operands.
-void CloneWithDims(Op& op, std::vector<LoopDim> dims, Cloner& cloner,
-                   absl::FunctionRef<Values()> body) {
-  const LoopView loop(op);
-  LoopSpec spec = {.dims = std::move(dims),
-                   .initial_values = cloner(loop.initial_values())};
-  if (const Block* combiner = loop.combiner()) {
-    spec.combiner = [&cloner, combiner](absl::Span<const Value> pairs) {
-      return cloner.Inline(*combiner, pairs);
-    };
-  }
-  cloner.Map(op.results(),
-             cloner.builder().Loop(spec, [&](absl::Span<const Value> carried) {
-               cloner.Map(absl::MakeConstSpan(loop.body().arguments())
-                              .subspan(loop.buffers().size()),
-                          carried);
-               return body();
-             }));
-}
 
 // As straight-line code such a kernel merges with its neighbours, and it has
 // too little work for lanes or threads.
