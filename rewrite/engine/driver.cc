@@ -10,6 +10,7 @@
 #include "graft/ir/status.h"
 #include "graft/rewrite/engine/constants.h"
 #include "graft/rewrite/engine/dead_code.h"
+#include "graft/rewrite/engine/rule_observer.h"
 #include "graft/rewrite/engine/value_numbering.h"
 
 namespace graft {
@@ -32,6 +33,7 @@ absl::Status OutOfFuel(const FiredRules& fired) {
 Substitute FoldToConstants(Op& op) {
   const std::optional<std::vector<Tensor>> results = Fold(op);
   if (!results) return std::nullopt;
+  RuleObserver::Notify(RuleObserver::kFolding, op);
   Builder builder(op);
   std::vector<Value> constants;
   for (const Tensor& result : *results) {
@@ -114,6 +116,7 @@ class Driver {
       if (!replacement.declined) {
         fired.push_back(rule);
         if (options_.listener) options_.listener(*rule, op);
+        RuleObserver::Notify(rule->name(), op);
         return Substitute(std::move(replacement.values));
       }
       if (is_illegal) {
@@ -126,7 +129,9 @@ class Driver {
     }
     const Op* twin =
         options_.number_values ? numbering_.FindOrAdd(op) : nullptr;
-    return twin ? Substitute(twin->results()) : std::nullopt;
+    if (twin == nullptr) return std::nullopt;
+    RuleObserver::Notify(RuleObserver::kNumbering, op);
+    return Substitute(twin->results());
   }
 
   void Replace(Op& op, absl::Span<const Value> values) {
