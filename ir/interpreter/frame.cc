@@ -72,7 +72,10 @@ GlobalValues Machine::SaveGlobals() const {
 
 absl::Status Frame::Run(const Op& op) {
   absl::Status status = CheckOperands(op);
+  Observer* const observer = machine_->observer;
+  if (observer != nullptr) observer->Before(op);
   if (status.ok()) status = Dispatch(op, *this);
+  if (status.ok() && observer != nullptr) status = observer->After(op, *this);
   return status.ok() ? status : Locate(op, status);
 }
 

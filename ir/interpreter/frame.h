@@ -20,6 +20,19 @@ namespace graft::interpreter {
 
 using Data = std::vector<Datum>;
 
+class Frame;
+
+// Watches a run, for debugging.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // The ops of its regions, or of its callee, run between these two.
+  virtual void Before(const Op& op) = 0;
+  // It may give the op other results.
+  virtual absl::Status After(const Op& op, Frame& frame) = 0;
+};
+
 // What all the frames of one run share.
 class Machine {
  public:
@@ -32,6 +45,7 @@ class Machine {
   absl::StatusOr<Datum> GlobalBuffer(absl::string_view name, const Type& type);
   GlobalValues SaveGlobals() const;
 
+  Observer* observer = nullptr;
   Clock clock;
   bool in_kernel = false;
   int depth = 0;  // Of the blocks that are running.
