@@ -37,7 +37,7 @@ absl::Status CallContext::Run(const Views& views, const RunOptions& options) {
     }
   }
   GRAFT_RETURN_IF_ERROR(queue_->Begin(options));
-  absl::Status status = Enqueue(views.inputs.size());
+  absl::Status status = Enqueue(views.inputs.size(), options.profile);
   if (status.ok() && options.stream && !needs_host_) return queue_->Detach();
   // Even after an error, nothing may touch the caller's memory later.
   status.Update(queue_->Wait());
@@ -134,14 +134,14 @@ absl::Status CallContext::LayOutArena() {
   return absl::OkStatus();
 }
 
-absl::Status CallContext::Enqueue(size_t num_inputs) {
+absl::Status CallContext::Enqueue(size_t num_inputs, Profile* profile) {
   for (size_t i = 0; i < num_inputs; ++i) {
     if (!places_[i].is_staged) continue;
     GRAFT_RETURN_IF_ERROR(queue_->Copy(addresses_[i], memory_, places_[i].data,
                                        places_[i].memory,
                                        arguments_->bytes(i)));
   }
-  GRAFT_RETURN_IF_ERROR(program_.Run(*queue_));
+  GRAFT_RETURN_IF_ERROR(program_.Run(*queue_, profile));
   for (size_t i = num_inputs; i < places_.size(); ++i) {
     if (!places_[i].is_staged) continue;
     GRAFT_RETURN_IF_ERROR(queue_->Copy(places_[i].data, places_[i].memory,

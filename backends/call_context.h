@@ -45,7 +45,7 @@ class CallContext {
   absl::Status Resolve(const Views& views);
   absl::StatusOr<int64_t> ArenaBytesOf(size_t buffer) const;
   absl::Status LayOutArena();
-  absl::Status Enqueue(size_t num_inputs);
+  absl::Status Enqueue(size_t num_inputs, Profile* profile);
 
   const Plan& plan_;
   Device& device_;

@@ -123,6 +123,8 @@ class Queue {
   virtual void SelectSequence(int /*sequence*/) {}
   // `unchanged` promises that the steps equal those of the sequence's last Run.
   virtual absl::Status Run(absl::Span<const Step> steps, bool unchanged) = 0;
+  // Runs one step as a changed sequence, waits, and gives the seconds it took.
+  virtual absl::StatusOr<double> Time(const Step& step);
   // Ends a call whose work may still be running on the stream that it was
   // given.
   virtual absl::Status Detach() = 0;

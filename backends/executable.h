@@ -40,6 +40,8 @@ struct CompileOptions {
   std::optional<Pipeline> pipeline = {};
 };
 
+struct Profile;
+
 // How to make one call.
 struct RunOptions {
   // A CUstream or cudaStream_t. If one is given and all the views are device
@@ -47,6 +49,8 @@ struct RunOptions {
   std::optional<void*> stream = {};
   // The most CPU threads for this call; 0 means all that it was compiled with.
   int threads = 0;
+  // Times each kernel, which slows the call. See backends/profile.h.
+  Profile* profile = nullptr;
 };
 
 // The processor that an executable runs on.

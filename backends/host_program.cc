@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "graft/backends/profile.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -91,7 +92,6 @@ void HostProgram::AddSegment(ResolvedPlan steps) {
 
 void HostProgram::AddVersions() {
   SortAndDeduplicate(swapped_);
-  int sequences = 0;
   for (Segment& segment : segments_) {
     for (const std::vector<int>& buffers :
          segment.versions[0].steps.operands()) {
@@ -105,7 +105,7 @@ void HostProgram::AddVersions() {
     if (!segment.swapped.empty())
       segment.versions.resize(kVersionsOfSegment, Version(segment.versions[0]));
     for (Version& version : segment.versions) {
-      version.sequence = sequences++;
+      version.sequence = sequences_++;
       version.placement.resize(segment.swapped.size());
     }
   }
@@ -121,7 +121,8 @@ void HostProgram::SetAddresses(absl::Span<void* const> buffers,
   }
 }
 
-absl::Status HostProgram::Run(Queue& queue) {
+absl::Status HostProgram::Run(Queue& queue, Profile* profile) {
+  profile_ = profile;
   launches_ = 0;
   for (const int buffer : swapped_)
     addresses_[buffer] = first_addresses_[buffer];
@@ -184,10 +185,25 @@ absl::Status HostProgram::RunSegment(Segment& segment, Queue& queue) {
       version->placement[i] = addresses_[segment.swapped[i]];
   }
   launches_ += version->steps.launches();
+  if (profile_ != nullptr) {
+    version->is_current = unchanged;  // The queue's sequence stays as it was.
+    return TimeSteps(version->steps, queue);
+  }
   queue.SelectSequence(version->sequence);
   absl::Status status = queue.Run(version->steps.steps(), unchanged);
   version->is_current = status.ok();
   return status;
+}
+
+absl::Status HostProgram::TimeSteps(const ResolvedPlan& steps, Queue& queue) {
+  queue.SelectSequence(sequences_);  // One that no segment has.
+  for (size_t i = 0; i < steps.steps().size(); ++i) {
+    GRAFT_ASSIGN_OR_RETURN(const double seconds, queue.Time(steps.steps()[i]));
+    Profile::Entry& entry = profile_->entries[steps.positions()[i]];
+    ++entry.launches;
+    entry.seconds += seconds;
+  }
+  return absl::OkStatus();
 }
 
 bool HostProgram::Fits(const Version& version, const Segment& segment) const {

@@ -32,7 +32,7 @@ class HostProgram {
   void SetAddresses(absl::Span<void* const> buffers, uint32_t* error_words);
 
   // Waits for the queue only where a condition or an index must be read.
-  absl::Status Run(Queue& queue);
+  absl::Status Run(Queue& queue, Profile* profile = nullptr);
   // Once the queue has finished: the error of a check that failed, if any did.
   absl::Status Outcome() const;
   // In the latest run.
@@ -75,6 +75,7 @@ class HostProgram {
   absl::Status Run(const Nodes& nodes, Queue& queue);
   absl::Status RunControl(const Node& node, Queue& queue);
   absl::Status RunSegment(Segment& segment, Queue& queue);
+  absl::Status TimeSteps(const ResolvedPlan& steps, Queue& queue);
   bool Fits(const Version& version, const Segment& segment) const;
   absl::Status Read(int buffer, int64_t bytes, Queue& queue);
   absl::Status FetchOutcomes(Queue& queue);
@@ -85,6 +86,7 @@ class HostProgram {
   std::vector<bool> is_used_;
   std::vector<int> swapped_;  // Sorted.
   std::vector<uint32_t> no_failures_;
+  int sequences_ = 0;
 
   absl::Span<void* const> first_addresses_;
   uint32_t* error_words_ = nullptr;
@@ -93,6 +95,7 @@ class HostProgram {
   std::vector<uint32_t> outcomes_;
   int32_t selector_ = 0;
   int64_t launches_ = 0;
+  Profile* profile_ = nullptr;
 };
 
 }  // namespace graft

@@ -35,7 +35,8 @@ absl::StatusOr<ResolvedPlan> ResolvedPlan::Make(const Plan& plan,
   ResolvedPlan resolved;
   while (next < end &&
          !std::holds_alternative<Plan::Control>(plan.instructions[next])) {
-    const Plan::Instruction& instruction = plan.instructions[next++];
+    const size_t position = next++;
+    const Plan::Instruction& instruction = plan.instructions[position];
     if (const auto* call = std::get_if<Plan::KernelCall>(&instruction)) {
       GRAFT_RETURN_IF_ERROR(resolved.Add(*call, symbols));
     } else if (const auto* library =
@@ -45,6 +46,7 @@ absl::StatusOr<ResolvedPlan> ResolvedPlan::Make(const Plan& plan,
                !AllHold(branch.where, symbols)) {
       next = branch.otherwise;
     }
+    resolved.positions_.resize(resolved.steps_.size(), position);
   }
   return resolved;
 }

@@ -29,6 +29,8 @@ class ResolvedPlan {
   int launches() const { return launches_; }
   // For each step, the plan's buffers that it takes.
   const std::vector<std::vector<int>>& operands() const { return operands_; }
+  // For each step, its position among the plan's instructions.
+  const std::vector<size_t>& positions() const { return positions_; }
   size_t num_error_words() const { return checked_.size(); }
 
   // Points the steps at the plan's buffers, and allocates nothing.
@@ -42,6 +44,7 @@ class ResolvedPlan {
 
   std::vector<Step> steps_;
   std::vector<std::vector<int>> operands_;
+  std::vector<size_t> positions_;
   std::vector<const Plan::KernelCall*> checked_;
   int launches_ = 0;
 };

@@ -28,6 +28,7 @@
   X(cuStreamGetCtx) X(cuStreamGetId) X(cuStreamWaitEvent)                      \
   X(cuStreamIsCapturing) X(cuStreamBeginCapture) X(cuStreamEndCapture)         \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize)    \
+  X(cuEventElapsedTime)                                                        \
   X(cuGraphInstantiate) X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy)
 // clang-format on
 

@@ -21,7 +21,9 @@ class CudaQueue final : public Queue {
   ~CudaQueue() override {
     Wait().IgnoreError();
     gpu_->CleanUp([&] {
-      if (done_ != nullptr) driver_.cuEventDestroy(done_);
+      for (CUevent event : {done_, step_start_, step_end_}) {
+        if (event != nullptr) driver_.cuEventDestroy(event);
+      }
       if (own_stream_ != nullptr) driver_.cuStreamDestroy(own_stream_);
     });
   }
@@ -83,6 +85,22 @@ class CudaQueue final : public Queue {
         [&] { return runner_.Run(steps, unchanged, stream_); });
   }
 
+  // By the GPU's clock, which leaves out the time that the host takes to wake.
+  absl::StatusOr<double> Time(const Step& step) override {
+    float milliseconds = 0;
+    busy_ = true;
+    GRAFT_RETURN_IF_ERROR(gpu_->InContext([&] {
+      GRAFT_RETURN_IF_ERROR(RecordTime(step_start_));
+      GRAFT_RETURN_IF_ERROR(
+          runner_.Run({&step, 1}, /*unchanged=*/false, stream_));
+      GRAFT_RETURN_IF_ERROR(RecordTime(step_end_));
+      GRAFT_RETURN_IF_ERROR(GRAFT_CU(driver_, cuEventSynchronize, step_end_));
+      return GRAFT_CU(driver_, cuEventElapsedTime, &milliseconds, step_start_,
+                      step_end_);
+    }));
+    return 1e-3 * milliseconds;
+  }
+
   // The caller may destroy its stream after this, so an event stands for it.
   absl::Status Detach() override {
     if (!std::exchange(busy_, false)) return absl::OkStatus();
@@ -102,6 +120,14 @@ class CudaQueue final : public Queue {
   }
 
  private:
+  absl::Status RecordTime(CUevent& event) {
+    if (event == nullptr) {
+      GRAFT_RETURN_IF_ERROR(
+          GRAFT_CU(driver_, cuEventCreate, &event, CU_EVENT_DEFAULT));
+    }
+    return GRAFT_CU(driver_, cuEventRecord, event, stream_);
+  }
+
   // Checks the stream, and orders it after the work of detached calls.
   absl::Status SwitchTo(CUstream stream) {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -141,6 +167,8 @@ class CudaQueue final : public Queue {
   StepRunner runner_;
   CUstream own_stream_ = nullptr;
   CUevent done_ = nullptr;
+  CUevent step_start_ = nullptr;  // Both are made by the first Time.
+  CUevent step_end_ = nullptr;
   // That of the latest call. It is ordered after all the earlier work.
   CUstream stream_ = nullptr;
   std::optional<uint64_t> stream_id_;

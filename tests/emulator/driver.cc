@@ -12,6 +12,7 @@
 #include "tests/emulator/machine.h"
 
 namespace emulator = graft::emulator;
+using emulator::Event;
 using emulator::Fail;
 using emulator::Machine;
 using emulator::Stream;
@@ -45,11 +46,11 @@ CUresult OnStream(CUstream handle,
 }
 
 CUresult OnEvent(CUevent handle,
-                 absl::FunctionRef<CUresult(Machine&, WorkId&)> body) {
+                 absl::FunctionRef<CUresult(Machine&, Event&)> body) {
   return InContext([&](Machine& machine) {
-    WorkId* recorded = nullptr;
-    GRAFT_RETURN_IF_FAILED(machine.events.Find(handle, recorded));
-    return body(machine, *recorded);
+    Event* event = nullptr;
+    GRAFT_RETURN_IF_FAILED(machine.events.Find(handle, event));
+    return body(machine, *event);
   });
 }
 
@@ -327,15 +328,17 @@ CUresult cuStreamSynchronize(CUstream hStream) {
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent,
                            unsigned /*Flags*/) {
-  return OnEvent(hEvent, [&](Machine& machine, WorkId recorded) {
+  return OnEvent(hEvent, [&](Machine& machine, const Event& event) {
     WorkId unused = 0;
-    return machine.Mark(hStream, recorded, unused);
+    return machine.Mark(hStream, event.recorded, unused);
   });
 }
 
-CUresult cuEventCreate(CUevent* phEvent, unsigned /*Flags*/) {
-  return InContext(
-      [&](Machine& machine) { return Give(phEvent, machine.events.Add(0)); });
+CUresult cuEventCreate(CUevent* phEvent, unsigned Flags) {
+  const Event event = {.is_timed = (Flags & CU_EVENT_DISABLE_TIMING) == 0};
+  return InContext([&](Machine& machine) {
+    return Give(phEvent, machine.events.Add(event));
+  });
 }
 
 CUresult cuEventDestroy(CUevent hEvent) {
@@ -344,15 +347,38 @@ CUresult cuEventDestroy(CUevent hEvent) {
 }
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
-  return OnEvent(hEvent, [&](Machine& machine, WorkId& recorded) {
-    return machine.Mark(hStream, 0, recorded);
+  return OnEvent(hEvent, [&](Machine& machine, Event& event) {
+    if (event.is_timed) {
+      event.reached = std::make_shared<Event::Time>();
+      GRAFT_RETURN_IF_FAILED(machine.Enqueue(hStream, [time = event.reached] {
+        *time = std::chrono::steady_clock::now();
+        return CUDA_SUCCESS;
+      }));
+    }
+    return machine.Mark(hStream, 0, event.recorded);
+  });
+}
+
+CUresult cuEventElapsedTime(float* pMilliseconds, CUevent hStart,
+                            CUevent hEnd) {
+  return OnEvent(hStart, [&](Machine& machine, const Event& start) {
+    Event* end = nullptr;
+    GRAFT_RETURN_IF_FAILED(machine.events.Find(hEnd, end));
+    if (!start.reached || !end->reached) {
+      return Fail(CUDA_ERROR_INVALID_HANDLE,
+                  "an event is not timed, or was never recorded");
+    }
+    if (!*start.reached || !*end->reached) return CUDA_ERROR_NOT_READY;
+    const std::chrono::duration<float, std::milli> elapsed =
+        **end->reached - **start.reached;
+    return Give(pMilliseconds, elapsed.count());
   });
 }
 
 CUresult cuEventSynchronize(CUevent hEvent) {
-  return OnEvent(hEvent, [](Machine& machine, WorkId recorded) {
+  return OnEvent(hEvent, [](Machine& machine, const Event& event) {
     GRAFT_RETURN_IF_FAILED(machine.CheckNoCaptureForbids("waiting"));
-    return machine.Finish(recorded);
+    return machine.Finish(event.recorded);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -71,6 +72,15 @@ struct Stream {
   std::optional<Capture> capture;
 };
 
+struct Event {
+  using Time = std::optional<std::chrono::steady_clock::time_point>;
+
+  bool is_timed = true;
+  WorkId recorded = 0;
+  // When the stream reached it. Null unless it is timed and recorded.
+  std::shared_ptr<Time> reached = nullptr;
+};
+
 struct GraphExec {
   std::shared_ptr<const std::vector<Action>> actions;
   WorkId latest = 0;
@@ -119,7 +129,7 @@ class Machine final : public Emulator {
   Table<CUmodule, std::map<std::string, CUfunction>> modules;
   Table<CUfunction, Kernel> functions;
   Table<CUstream, Stream> streams;
-  Table<CUevent, WorkId> events;
+  Table<CUevent, Event> events;
   Table<CUgraph, std::vector<Action>> graphs;
   Table<CUgraphExec, GraphExec> graph_execs;
 
