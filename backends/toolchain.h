@@ -12,6 +12,7 @@
 #include "absl/strings/string_view.h"
 #include "graft/backends/plan.h"
 #include "graft/backends/plan_codec.h"
+#include "graft/rewrite/target.h"
 
 namespace graft {
 
