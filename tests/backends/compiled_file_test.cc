@@ -199,7 +199,7 @@ TEST(PlanCacheTest, EachPartOfAProgramIsInItsFingerprint) {
            {"N", "M"},
            {"f32", "f64"},
            {"  %y =", "\n  %y ="},
-           {"func", "global @g = i32[] 1 func"}}) {
+           {"func", "global @g = i32[] 1\nfunc"}}) {
     EXPECT_TRUE(
         digests.insert(Fingerprint::Of(Program(from, to)).digest).second)
         << from;
@@ -253,7 +253,8 @@ TEST(CompileKernelsTest, CompilersShareOnlyWhatIsWorthIt) {
                {{10, 20, 10}, 1, {0, 0, 0}},
                {{10, 20, 10}, 8, {1, 0, 1}},
                {{10, 10, 10}, 8, {0, 1, 2}}};
-  const Toolchain echo = {.compile = [](const std::string& s) { return s; }};
+  const Toolchain echo = {.dialect = DialectOf(Backend::kCpu),
+                          .compile = [](const std::string& s) { return s; }};
   for (const auto& [kilobytes, threads, binaries] : cases) {
     Plan plan;
     for (const size_t size : kilobytes) {
