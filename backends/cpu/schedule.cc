@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "graft/rewrite/schedule/kernel_facts.h"
 #include "graft/rewrite/schedule/lane_choice.h"
 #include "graft/rewrite/schedule/schedule.h"
@@ -90,8 +91,28 @@ class Chooser {
     Schedule schedule = {.streaming = Streaming()};
     for (const LanePick& pick : picks_)
       Vectorize(*pick.loop, *pick.dim, schedule);
+    if (root_.AllLocalBytes() > 0) ShareLoads(root_, schedule);
     SizeBlocks(schedule);
     return schedule;
+  }
+
+  // Not if each lane has a long row that ends in the middle of a line, or if
+  // the kernel reads back what it stores.
+  bool StoresWholeLines(absl::Span<const AccessFacts> accesses,
+                        const LanePick& pick) const {
+    if (pick.loop->dims.size() > 1) return true;
+    absl::flat_hash_set<Value> stored;
+    for (const AccessFacts& access : accesses) {
+      if (!access.is_store) continue;
+      stored.insert(access.buffer);
+      const Index stride = LaneStride(access, *pick.dim, lanes_).value_or(0);
+      if (!ProveAtMost(stride, lanes_) && Mod(stride, lanes_) != 0)
+        return false;
+    }
+    return std::none_of(
+        accesses.begin(), accesses.end(), [&](const AccessFacts& access) {
+          return !access.is_store && stored.contains(access.buffer);
+        });
   }
 
   // A row's masked last vector goes through the cache, and a line that is
@@ -99,7 +120,9 @@ class Chooser {
   Index Streaming() const {
     Index streaming = facts_.StoredBytes() - kStreamingBytes;
     for (const LanePick& pick : picks_) {
-      const std::vector<AccessFacts>& accesses = pick.loop->accesses;
+      std::vector<AccessFacts> accesses = pick.loop->AllAccesses();
+      std::erase_if(accesses, std::mem_fn(&AccessFacts::is_local));
+      if (!StoresWholeLines(accesses, pick)) return 0;
       if (std::none_of(accesses.begin(), accesses.end(),
                        std::mem_fn(&AccessFacts::is_store)))
         continue;
@@ -117,6 +140,11 @@ class Chooser {
     // Several accumulators hide the latency of combining.
     if (loop.accumulators > 0)
       split.copies = Copies(loop.AllOps(), Guess(dim.extent) / lanes_, 4);
+    if (loop.AllLocalBytes() > 0) {
+      // Most of its accesses need no mask, so a second body would gain little.
+      split = {.lanes = lanes_};
+      return TransposeRows(loop, {&loop, &dim}, schedule);
+    }
     // Inner loops walk down columns; the wider their strip, the longer its runs
     // in memory. A whole row is one run.
     if (!loop.inner.empty()) {
@@ -138,6 +166,35 @@ class Chooser {
     if (copies * loop.AllOps() > kFullUnrollBudget) return;
     split.copies = 1;
     schedule.splits[partner->name] = {.copies = copies, .peel = true};
+  }
+
+  void TransposeRows(const LoopFacts& loop, const LanePick& pick,
+                     Schedule& schedule) const {
+    for (const LoopFacts& inner : loop.inner) {
+      const int copies = CopiesToTranspose(inner, pick, lanes_);
+      if (copies > 1)
+        schedule.splits[inner.dims.back().name] = {.copies = copies,
+                                                   .peel = true};
+      TransposeRows(inner, pick, schedule);
+    }
+  }
+
+  // Neighbouring sums over local arrays run side by side. They then share some
+  // loads, and hide each other's latency.
+  static void ShareLoads(const LoopFacts& outer, Schedule& schedule) {
+    for (const LoopFacts& loop : outer.inner) {
+      const DimFacts& dim = loop.dims.back();
+      if (dim.can_interleave && loop.accumulators == 0 &&
+          loop.AllLocalBytes() == 0 && loop.inner.size() == 1 &&
+          loop.inner[0].accumulators > 0 && loop.inner[0].inner.empty() &&
+          !schedule.splits.contains(loop.inner[0].dims.back().name)) {
+        schedule.splits.try_emplace(
+            dim.name,
+            Split{.copies = Copies(loop.AllOps(), Guess(dim.extent), 4),
+                  .peel = true});
+      }
+      ShareLoads(loop, schedule);
+    }
   }
 
   // Gives each block about kBlockCycles of work, from the innermost dimension

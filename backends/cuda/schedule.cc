@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/backends/cuda/schedule_points.h"
 #include "graft/backends/cuda/schedule_traffic.h"
 #include "graft/rewrite/schedule/kernel_facts.h"
 #include "graft/rewrite/schedule/lane_choice.h"
@@ -19,8 +20,6 @@ namespace {
 constexpr int kSmallBlock = 128;
 constexpr int kBlock = 256;
 constexpr int kLargestBlock = 1024;
-// Below this many threads, multiprocessors idle.
-constexpr int64_t kManyThreads = 1 << 16;
 // Work on fewer elements than this takes about as long as a launch.
 constexpr int64_t kFewElements = 1 << 16;
 
@@ -198,7 +197,13 @@ class ThreadPerPoint {
       bytes = std::max(bytes, split.copies * FreshBytes(loop));
       ops += split.copies * loop.ops;
     }
+    const int with_arrays = ThreadsWithSharedArrays(facts_);
+    schedule.arrays_in_shared_memory = with_arrays > 0;
     if (root_.dims.empty()) return schedule;
+    if (with_arrays > 0) {
+      schedule.splits[root_.dims.back().name] = {.threads = with_arrays};
+      return schedule;
+    }
     const int64_t copies = std::min<int64_t>(
         {is_straight ? kMaxCopies : 1,
          CeilDivide(kBytesInFlight, int64_t{bytes} * lanes),
@@ -427,8 +432,27 @@ bool PrefersRows(const KernelFacts& facts) {
   return !would_be_cut && points < kManyThreads / 16;
 }
 
+bool HasLoopToShare(const LoopFacts& loop) {
+  return loop.is_reorderable ||
+         std::any_of(loop.inner.begin(), loop.inner.end(), HasLoopToShare);
+}
+
+// The loops worth sharing are all in the body itself, and need no barrier.
+bool HasPlainRows(const KernelFacts& facts) {
+  return facts.can_share_rows &&
+         std::all_of(facts.root.inner.begin(), facts.root.inner.end(),
+                     [](const LoopFacts& loop) {
+                       return loop.is_reorderable || !HasLoopToShare(loop);
+                     });
+}
+
 std::vector<Variant> ChooseSchedules(const KernelFacts& facts) {
   Menu menu(facts);
+  if (!HasPlainRows(facts)) {
+    if (std::optional<Variant> groups = GroupPerPoint(facts))
+      menu.AddGeneral(std::move(groups->conditions),
+                      std::move(groups->schedule));
+  }
   if (PrefersRows(facts)) {
     GroupPerRow(facts, menu).AddVariants();
   } else {

@@ -29,7 +29,7 @@ std::optional<Index> LastAtom(const Index& index, Atom::Kind kind) {
 bool CanHaveLanes(const LoopFacts& loop, int lanes,
                   const Substitution& assumptions) {
   const DimFacts& last = loop.dims.back();
-  if (!last.can_interleave) return false;
+  if (!last.can_interleave || loop.AllLocalBytes() > 0) return false;
   if (loop.dims.size() == 1 && loop.inner.empty()) return true;
   // Only constant divisors show that the lanes agree on the other dimensions.
   const bool lanes_agree =
@@ -81,7 +81,8 @@ Vectors FindVectors(absl::Span<const LoopFacts* const> loops) {
 }
 
 bool CanUnroll(const LoopFacts& loop) {
-  return std::all_of(loop.dims.begin(), loop.dims.end(),
+  return loop.AllLocalBytes() == 0 &&
+         std::all_of(loop.dims.begin(), loop.dims.end(),
                      [](const DimFacts& dim) { return dim.can_interleave; });
 }
 

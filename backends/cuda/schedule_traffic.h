@@ -11,6 +11,8 @@
 namespace graft {
 
 inline constexpr int kWarpThreads = 32;
+// Below this many threads, multiprocessors idle.
+inline constexpr int64_t kManyThreads = 1 << 16;
 // The most that one instruction of a thread moves.
 inline constexpr int kWordBytes = 16;
 

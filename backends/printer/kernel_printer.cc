@@ -107,6 +107,7 @@ class KernelPrinter {
       case Opcode::kFor:
         return PrintLoop(op);
       case Opcode::kBarrier:
+        result_.has_barrier = dialect_.has_grid;
         if (dialect_.has_grid) code_.Line("Barrier();");
         return;
       case Opcode::kGroupReduce:

@@ -24,6 +24,7 @@ struct PrintedKernel {
   std::vector<const Op*> checks;
   Index blocks = 1;
   int threads_per_block = 1;
+  bool has_barrier = false;
 };
 
 absl::StatusOr<PrintedKernel> PrintKernel(const Op& kernel,

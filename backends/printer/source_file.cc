@@ -1,6 +1,7 @@
 #include "graft/backends/printer/source_file.h"
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "graft/backends/prelude.h"
@@ -25,7 +26,10 @@ std::string Definition(const PrintedKernel& kernel, const Dialect& dialect,
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
   auto add_buffer = [&](absl::string_view type, absl::string_view buffer) {
-    parameters.push_back(absl::StrCat(type, " __restrict__ ", buffer));
+    // Past a barrier, other threads may have written through it too.
+    const bool is_own = !kernel.has_barrier || absl::StartsWith(type, "const");
+    parameters.push_back(
+        absl::StrCat(type, is_own ? " __restrict__ " : " ", buffer));
     arguments.push_back(
         absl::StrCat("(", type, ")buffers[", arguments.size(), "]"));
   };

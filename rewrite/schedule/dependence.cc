@@ -25,12 +25,14 @@ Dependence::Dependence(const Op& kernel) {
   Visit(kernel.region(), domain, values);
 }
 
-// What a loop carries is taken to depend on all the loops around it.
+// What a loop carries, or a local array holds, is taken to depend on all the
+// loops around it.
 void Dependence::Visit(const Block& block, const Names& enclosing,
                        absl::flat_hash_map<Value, Names>& values) {
   for (const Value argument : block.arguments()) values[argument] = enclosing;
   for (const Op& op : block) {
-    Names names = op.num_regions() > 0 ? enclosing : Names();
+    Names names =
+        op.num_regions() > 0 || op.Has(kAllocates) ? enclosing : Names();
     for (const Value operand : op.operands()) {
       const Names& sources = values[operand];
       names.insert(sources.begin(), sources.end());

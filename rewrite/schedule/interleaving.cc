@@ -237,6 +237,19 @@ absl::Status Coalesce(const Family& family, std::vector<Op*>& dead) {
   return absl::OkStatus();
 }
 
+// Stores move to their family's last, so no other may come between them.
+bool IsInterrupted(const Family& family) {
+  const Value root = RootBuffer(family.buffer);
+  size_t stores = 0;
+  for (Op* op = family.first; op != family.last->next(); op = op->next()) {
+    op->Walk([&](Op& inner) {
+      if (inner.Is(Opcode::kStore) && RootBuffer(inner.operand(1)) == root)
+        ++stores;
+    });
+  }
+  return stores != family.members.size();
+}
+
 struct BufferUse {
   bool is_loaded = false;
   bool is_stored = false;
@@ -246,11 +259,6 @@ absl::Status CoalesceBlock(Block& block,
                            const absl::flat_hash_map<Value, BufferUse>& uses) {
   absl::flat_hash_map<Value, std::vector<Family>> by_buffer;
   std::vector<Value> buffers;
-  // Stores move to their family's last, so no other may come between them.
-  absl::flat_hash_map<Value, int> stores;
-  block.Walk([&](Op& op) {
-    if (op.Is(Opcode::kStore)) ++stores[RootBuffer(op.operand(1))];
-  });
   for (Op& op : block) {
     if (!op.attributes().Has("lane") ||
         op.attributes().GetIndexes("at").size() != 1)
@@ -277,10 +285,10 @@ absl::Status CoalesceBlock(Block& block,
   }
   std::vector<Op*> dead;
   for (const Value buffer : buffers) {
+    std::erase_if(by_buffer[buffer], [](const Family& family) {
+      return family.opcode == Opcode::kStore && IsInterrupted(family);
+    });
     for (const Family& family : by_buffer[buffer]) {
-      if (family.opcode == Opcode::kStore &&
-          stores[RootBuffer(buffer)] != std::ssize(family.members))
-        continue;
       if (absl::Status status = Coalesce(family, dead); !status.ok())
         return status;
     }

@@ -8,6 +8,7 @@
 #include "graft/ir/inference.h"
 #include "graft/ir/loop.h"
 #include "graft/rewrite/schedule/dependence.h"
+#include "graft/rewrite/schedule/local_arrays.h"
 
 namespace graft {
 namespace {
@@ -134,7 +135,9 @@ bool CanInterleave(const Op& loop, const std::string& name,
                    const Dependence& dependence) {
   bool can = true;
   loop.region().Walk([&](Op& op) {
-    if (op.Has(kAllocates)) can = false;
+    // Each lane can have a local array, but not see it as another type.
+    if (op.Has(kAllocates)) can &= IsLocalArray(op.result());
+    if (op.Is(Opcode::kView)) can &= !IsLocalArray(op.result());
     if (op.Is(Opcode::kWhen))
       op.attributes().ForEachIndex([&](const Index& condition) {
         can &= !dependence.Varies(condition, name);
@@ -156,10 +159,13 @@ void AddBlock(const Block& block, const Dependence& dependence,
       facts.inner.push_back(LoopFactsOf(op, dependence));
     } else if (IsAccess(op)) {
       const Index& offset = op.attributes().GetIndexes("at")[0];
-      facts.accesses.push_back({op.operands().back(), offset,
-                                op.Is(Opcode::kStore),
-                                dependence.ThroughData(op)});
+      const Value buffer = op.operands().back();
+      facts.accesses.push_back({buffer, offset, op.Is(Opcode::kStore),
+                                dependence.ThroughData(op),
+                                IsLocalArray(buffer), DimsThatOwn(buffer)});
       ++facts.ops;
+    } else if (op.Is(Opcode::kAlloc) && IsLocalArray(op.result())) {
+      facts.local_bytes += op.result().type().Bytes().constant();
     } else if (op.num_operands() > 0 && op.Has(kElementwise)) {
       facts.cycles += op.Has(kCostly) ? kCostlyCycles : 1;
       ++facts.ops;
@@ -226,7 +232,8 @@ int WidestVaryingBytes(const Op& kernel) {
   absl::flat_hash_set<Value> varying;
   int widest = 1;
   kernel.region().Walk([&](Op& op) {
-    bool varies = op.Has(kLoop);
+    bool varies =
+        op.Has(kLoop) || (IsAccess(op) && IsLocalArray(op.operands().back()));
     op.attributes().ForEachIndex(
         [&](const Index& index) { varies |= !index.IsSize(); });
     for (const Value operand : op.operands())
@@ -284,6 +291,12 @@ int LoopFacts::AllOps() const {
   return total;
 }
 
+int64_t LoopFacts::AllLocalBytes() const {
+  int64_t total = local_bytes;
+  for (const LoopFacts& loop : inner) total += loop.AllLocalBytes();
+  return total;
+}
+
 Index KernelFacts::LongestRow() const {
   Index longest;
   for (const LoopFacts& loop : root.inner) {
@@ -311,10 +324,17 @@ Index KernelFacts::StoredBytes() const {
 KernelFacts FactsOf(const Op& kernel) {
   KernelFacts facts = {LoopFactsOf(kernel, Dependence(kernel)),
                        WidestVaryingBytes(kernel), CanShareRows(kernel)};
+  for (const LoopFacts& loop : facts.root.inner)
+    facts.can_share_rows &= loop.is_reorderable || loop.AllLocalBytes() == 0;
   facts.can_cut = facts.can_share_rows && !facts.root.inner.empty();
   for (const LoopFacts& loop : facts.root.inner)
     facts.can_cut &= loop.is_reorderable && loop.Iterations().IsSize();
   for (const Op& op : kernel.region()) facts.can_cut &= !op.Has(kAllocates);
+  facts.has_one_path = !kernel.Contains(kControl);
+  for (const DimFacts& dim : facts.root.dims)
+    facts.has_one_path &= dim.can_interleave;
+  for (const Value array : IndexedArrays(kernel))
+    facts.indexed_bytes += array.type().Bytes().constant();
   facts.narrow_if = NarrowConditions(kernel);
   return facts;
 }

@@ -18,6 +18,9 @@ struct AccessFacts {
   bool is_store;
   // The dimensions on which the run-time values in its offset depend.
   std::vector<std::string> gathers_along = {};
+  // For a local array: the dimensions whose iterations each have their own.
+  bool is_local = false;
+  std::vector<std::string> owners = {};
 };
 
 struct DimFacts {
@@ -35,6 +38,7 @@ struct LoopFacts {
   // Those of the body and of all the loops in it.
   std::vector<AccessFacts> AllAccesses() const;
   int AllOps() const;
+  int64_t AllLocalBytes() const;
 
   std::vector<DimFacts> dims;
   // Its iterations may run in any order, and so on different threads.
@@ -43,6 +47,7 @@ struct LoopFacts {
   // Of the body itself, without its inner loops.
   int ops = 0;
   int cycles = 0;
+  int64_t local_bytes = 0;
   std::vector<AccessFacts> accesses;
   std::vector<LoopFacts> inner;
 };
@@ -58,6 +63,9 @@ struct KernelFacts {
   // memory: none of them depends on what another iteration or loop stores.
   bool can_share_rows = false;
   bool can_cut = false;
+  // All the points of the domain take the same path through the body.
+  bool has_one_path = false;
+  int64_t indexed_bytes = 0;  // Of one point's IndexedArrays.
   // It came from a cut or a tiling, and gets one variant with neither.
   bool is_part = false;
   // If all of these are at least 0, 32 bits hold every index.

@@ -10,6 +10,9 @@ namespace {
 // In cycles, for a whole vector.
 constexpr double kShuffledAccess = 5;
 constexpr double kCombineLanes = 20;
+// The local arrays of all the lanes fit any thread's stack, and the L2 cache.
+constexpr int64_t kMaxLaneArrayBytes = 512 << 10;
+constexpr int kMaxTransposedOps = 400;
 
 struct Choice {
   double cost;
@@ -23,17 +26,41 @@ double Trips(const LoopFacts& loop) {
   return trips;
 }
 
+bool Contains(absl::Span<const std::string> names, const std::string& name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+// With itself.
+int64_t Neighbours(const LoopFacts& loop, const AccessFacts& access) {
+  return std::count_if(loop.accesses.begin(), loop.accesses.end(),
+                       [&](const AccessFacts& other) {
+                         return other.buffer == access.buffer &&
+                                other.is_store == access.is_store &&
+                                (other.offset - access.offset).is_constant();
+                       });
+}
+
+// The elements that one iteration moves on by, if the access is strided in
+// `dim` and, with its neighbours, walks along a row in `inner`; or else 0.
+int64_t RowStep(const LoopFacts& inner, const AccessFacts& access,
+                const DimFacts& dim, int lanes) {
+  const std::optional<Index> stride = LaneStride(access, dim, lanes);
+  if (access.is_local || !stride || ProveAtMost(*stride, 1)) return 0;
+  const std::optional<Index> step = LaneStride(access, inner.dims.back(), 1);
+  return step && step->is_constant() && step->constant() > 0 &&
+                 step->constant() <= Neighbours(inner, access)
+             ? step->constant()
+             : 0;
+}
+
 double AccessCost(const LoopFacts& loop, const AccessFacts& access,
                   const DimFacts& dim, int lanes) {
   const std::optional<Index> stride = LaneStride(access, dim, lanes);
   if (stride == Index(0) || stride == Index(1)) return 1;
   if (stride == Index(-1)) return 2;
-  const auto neighbours =
-      std::count_if(loop.accesses.begin(), loop.accesses.end(),
-                    [&](const AccessFacts& other) {
-                      return other.buffer == access.buffer &&
-                             (other.offset - access.offset).is_constant();
-                    });
+  // What is both written and read is never shuffled, but goes lane by lane.
+  if (access.is_local) return lanes * 4;
+  const int64_t neighbours = Neighbours(loop, access);
   if (stride && neighbours > 2) return kShuffledAccess;
   // Whole vectors are read and shuffled, however few of their elements count.
   if (stride && stride->is_constant() && stride->constant() > 0 &&
@@ -46,13 +73,18 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
   return lanes * (access.is_store ? 3 : 2);
 }
 
-// Of one iteration of `loop`, with the lanes on `dim`.
-double VectorCost(const LoopFacts& loop, const DimFacts& dim, int lanes) {
+// Of one iteration of `loop`, with the lanes as `pick` has them.
+double VectorCost(const LoopFacts& loop, const LanePick& pick, int lanes) {
+  const DimFacts& dim = *pick.dim;
+  const bool transposes = CopiesToTranspose(loop, pick, lanes) > 1;
   double cost = 1 + loop.cycles;
-  for (const AccessFacts& access : loop.accesses)
-    cost += AccessCost(loop, access, dim, lanes);
+  for (const AccessFacts& access : loop.accesses) {
+    cost += transposes && RowStep(loop, access, dim, lanes) > 0
+                ? kShuffledAccess
+                : AccessCost(loop, access, dim, lanes);
+  }
   for (const LoopFacts& inner : loop.inner)
-    cost += Trips(inner) * VectorCost(inner, dim, lanes);
+    cost += Trips(inner) * VectorCost(inner, pick, lanes);
   return cost;
 }
 
@@ -67,10 +99,12 @@ Choice Choose(const LoopFacts& loop, int lanes) {
   }
   best.cost *= Trips(loop);
   for (const DimFacts& dim : loop.dims) {
-    if (!dim.can_interleave) continue;
+    if (!dim.can_interleave ||
+        loop.AllLocalBytes() * lanes > kMaxLaneArrayBytes)
+      continue;
     const auto extent = static_cast<double>(Guess(dim.extent));
     const double cost = Trips(loop) / extent * std::ceil(extent / lanes) *
-                            VectorCost(loop, dim, lanes) +
+                            VectorCost(loop, {&loop, &dim}, lanes) +
                         kCombineLanes * loop.accumulators;
     if (cost <= best.cost) best = {cost, {{&loop, &dim}}};
   }
@@ -85,9 +119,10 @@ std::vector<LanePick> ChooseLanes(const LoopFacts& loop, int lanes) {
 
 std::optional<Index> LaneStride(const AccessFacts& access, const DimFacts& dim,
                                 int lanes) {
-  const std::vector<std::string>& gathered = access.gathers_along;
-  if (std::find(gathered.begin(), gathered.end(), dim.name) != gathered.end())
-    return std::nullopt;
+  if (Contains(access.gathers_along, dim.name)) return std::nullopt;
+  if (Contains(access.owners, dim.name))
+    return access.offset.Uses(dim.name) ? std::nullopt
+                                        : std::optional<Index>(1);
   if (std::optional<Index> stride = access.offset.StrideOf(dim.name))
     return stride;
   // Within one vector, a quotient may be constant and a remainder linear.
@@ -109,6 +144,19 @@ const DimFacts* TransposedPartner(const LoopFacts& loop, const DimFacts& dim,
     }
   }
   return nullptr;
+}
+
+int CopiesToTranspose(const LoopFacts& inner, const LanePick& pick, int lanes) {
+  if (&inner == pick.loop || !inner.inner.empty() ||
+      !inner.dims.back().can_interleave || pick.loop->AllLocalBytes() == 0)
+    return 1;
+  int64_t copies = 1;
+  for (const AccessFacts& access : inner.accesses) {
+    if (const int64_t step = RowStep(inner, access, *pick.dim, lanes))
+      copies = std::max(copies, lanes / step);
+  }
+  copies = std::min(copies, Guess(inner.dims.back().extent));
+  return copies * inner.ops <= kMaxTransposedOps ? static_cast<int>(copies) : 1;
 }
 
 }  // namespace graft

@@ -29,6 +29,11 @@ std::optional<Index> LaneStride(const AccessFacts& access, const DimFacts& dim,
 const DimFacts* TransposedPartner(const LoopFacts& loop, const DimFacts& dim,
                                   int lanes);
 
+// Lanes with local arrays copy rows in and out. This many iterations of
+// `inner`, along its last dimension, make its strided accesses whole rows that
+// are transposed in registers. It is 1 for any other loop.
+int CopiesToTranspose(const LoopFacts& inner, const LanePick& pick, int lanes);
+
 }  // namespace graft
 
 #endif  // GRAFT_REWRITE_SCHEDULE_LANE_CHOICE_H_

@@ -12,6 +12,7 @@
 #include "graft/ir/inference.h"
 #include "graft/rewrite/engine/dead_code.h"
 #include "graft/rewrite/loop_cloning.h"
+#include "graft/rewrite/schedule/local_arrays.h"
 
 namespace graft {
 namespace {
@@ -52,6 +53,7 @@ class Regularizer {
  private:
   bool Visit(Op& op) {
     if (op.Is(Opcode::kBindIndex)) return VisitBinding(op);
+    if (op.Is(Opcode::kAlloc)) return VisitAlloc(op);
     if (op.Has(kLoop)) {
       VisitLoop(op);
     } else if (IsAccess(op)) {
@@ -73,6 +75,14 @@ class Regularizer {
     cloner_.substitution()[name] = variable;
     b_.Create(
         {Opcode::kBindIndex, cloner_(op.operands()), {{"variable", variable}}});
+    return true;
+  }
+
+  bool VisitAlloc(const Op& op) {
+    const Type type = cloner_(op.result().type());
+    cloner_.Map(op.result(),
+                b_.Alloc(Type::Ranked(type.element, {type.shape.NumElements()}),
+                         op.attributes()));
     return true;
   }
 
@@ -130,7 +140,11 @@ class Regularizer {
     const Type type = cloner_(buffer.type());
     OpSpec spec = {op.opcode(), cloner_(op.operands()),
                    op.attributes().Substitute(cloner_.substitution())};
-    spec.operands.back() = Flat(cloner_(RootBuffer(buffer)), buffer.type());
+    const Value root = cloner_(RootBuffer(buffer));
+    spec.operands.back() =
+        IsLocalArray(buffer) && root.element() == type.element
+            ? root
+            : Flat(root, buffer.type());
     spec.attributes.Set(
         "at",
         std::vector{Linearize(spec.attributes.GetIndexes("at"), type.dims())});

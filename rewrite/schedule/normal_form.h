@@ -5,6 +5,7 @@
 // - The outermost loop is parallel, though perhaps with no dimension.
 // - Dimensions are as few as the accesses allow, and none has size 1.
 // - Every access is to a buffer of rank 1, and no name is declared twice.
+// - The kernel's own arrays have views only of other element types.
 
 #ifndef GRAFT_REWRITE_SCHEDULE_NORMAL_FORM_H_
 #define GRAFT_REWRITE_SCHEDULE_NORMAL_FORM_H_

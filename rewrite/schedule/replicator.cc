@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graft/ir/control_flow.h"
+#include "graft/rewrite/schedule/local_arrays.h"
 
 namespace graft {
 namespace {
@@ -23,6 +24,15 @@ bool AnyIndexUses(const Attributes& attributes, absl::string_view name) {
   return uses;
 }
 
+// Also by way of a variable's bounds.
+bool DependsOn(const Index& index, absl::string_view name) {
+  bool depends = false;
+  index.ForEachName([&](const AtomPtr& atom) {
+    depends = depends || atom->name == name || DependsOn(atom->b, name);
+  });
+  return depends;
+}
+
 class OpReplicator {
  public:
   OpReplicator(const Op& op, const Placement& placement,
@@ -36,6 +46,7 @@ class OpReplicator {
     if (op_.Has(kElementwise) && op_.Has(kNeedsType))
       spec.types[0].shape = spec.operands[0].shape();
     if (op_.info().FindAttribute("where") != nullptr) AddGuards(instance, spec);
+    if (placement_.lane) SpreadOverLanes(spec);
     if (op_.info().FindAttribute("lane") != nullptr) AddLane(spec);
     if (op_.Is(Opcode::kAlloc) && SpaceOf(op_.result()) == "register")
       SpreadArray(spec);
@@ -46,15 +57,35 @@ class OpReplicator {
   }
 
  private:
-  // A load that ignores a dimension is as safe past its end as within it.
+  // A load that ignores a dimension is as safe past its end as within it. So is
+  // a store to an array that each iteration has for itself.
   void AddGuards(const Instance& instance, OpSpec& spec) const {
     std::vector<Index> where = spec.attributes.GetIndexes("where");
+    std::vector<std::string> owners;
+    if (op_.Is(Opcode::kStore) && !instance.guards.empty())
+      owners = DimsThatOwn(op_.operand(1));
     for (const Instance::Guard& guard : instance.guards) {
-      if (op_.Has(kHasEffects) || AnyIndexUses(op_.attributes(), guard.name))
-        where.push_back(guard.condition);
+      bool matters =
+          op_.Has(kHasEffects) &&
+          std::find(owners.begin(), owners.end(), guard.name) == owners.end();
+      op_.attributes().ForEachIndex(
+          [&](const Index& index) { matters |= DependsOn(index, guard.name); });
+      if (matters) where.push_back(guard.condition);
     }
     std::erase_if(where, ProveNonNegative);
     spec.attributes.Set("where", std::move(where));
+  }
+
+  // An array that each lane has for itself gets a last dimension of lanes.
+  void SpreadOverLanes(OpSpec& spec) const {
+    if (op_.Is(Opcode::kAlloc) && IsLocalArray(op_.result())) {
+      spec.types[0].shape =
+          Shape({spec.types[0].dims()[0], placement_.lanes()});
+    } else if (op_.attributes().Has("at") && spec.operands.back().rank() == 2 &&
+               IsLocalArray(op_.operands().back())) {
+      spec.attributes.Set("at", std::vector{spec.attributes.GetIndexes("at")[0],
+                                            *placement_.lane});
+    }
   }
 
   void AddLane(OpSpec& spec) const {
@@ -228,13 +259,6 @@ void Replicate(const Op& op, absl::Span<Instance> instances,
       instance.values[op.result()] = same->result;
     }
   }
-}
-
-int GroupSize(const Schedule& schedule) {
-  int threads = 1;
-  for (const auto& [name, split] : schedule.splits)
-    threads = std::max(threads, split.threads);
-  return threads;
 }
 
 }  // namespace graft

@@ -54,9 +54,6 @@ void Replicate(const Op& op, absl::Span<Instance> instances,
                const Placement& placement, const Schedule& schedule,
                Builder& builder);
 
-// The threads that share a row, or that each take an element of the domain.
-int GroupSize(const Schedule& schedule);
-
 }  // namespace graft
 
 #endif  // GRAFT_REWRITE_SCHEDULE_REPLICATOR_H_

@@ -1,5 +1,7 @@
 #include "graft/rewrite/schedule/schedule.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -26,7 +28,15 @@ std::string Schedule::ToString() const {
     parts.push_back(absl::StrCat("stage rows of up to ", staging.longest_row,
                                  staging.in_registers ? " in registers" : ""));
   }
+  if (arrays_in_shared_memory) parts.emplace_back("arrays in shared memory");
   return parts.empty() ? "serial" : absl::StrJoin(parts, "; ");
+}
+
+int GroupSize(const Schedule& schedule) {
+  int threads = 1;
+  for (const auto& [name, split] : schedule.splits)
+    threads = std::max(threads, split.threads);
+  return threads;
 }
 
 }  // namespace graft

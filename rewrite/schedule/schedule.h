@@ -73,9 +73,14 @@ struct Schedule {
   std::map<std::string, Split> splits = {};  // By the dimension's name.
   Staging staging = {};
   Grouping grouping = {};
+  // With a thread for each point: its indexed arrays are in shared memory.
+  bool arrays_in_shared_memory = false;
   bool narrow_indices = false;
   Index streaming = 0;  // Vector stores bypass the caches if this is positive.
 };
+
+// The threads that share a row, or that each take an element of the domain.
+int GroupSize(const Schedule& schedule);
 
 // The first variant whose conditions all hold (are at least 0) is the one that
 // runs. All are compiled at once, so that no size waits for a compiler.

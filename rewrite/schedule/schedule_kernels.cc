@@ -12,6 +12,7 @@
 #include "graft/rewrite/schedule/cutting.h"
 #include "graft/rewrite/schedule/interleaving.h"
 #include "graft/rewrite/schedule/kernel_facts.h"
+#include "graft/rewrite/schedule/local_arrays.h"
 #include "graft/rewrite/schedule/normal_form.h"
 #include "graft/rewrite/schedule/schedule.h"
 #include "graft/rewrite/schedule/splitting.h"
@@ -87,6 +88,7 @@ class Scheduler {
       if (own == nullptr) return;
       if (schedule.staging.longest_row > 0)
         b_.Fail(StageRows(*own, schedule.staging));
+      b_.Fail(ShareMemory(*own, schedule));
       if (Op* made = SplitLoops(*own, schedule, WorkOf(cycles, schedule), b_)) {
         b_.Fail(CoalesceStridedAccesses(*made));
         b_.Fail(GroupAccesses(*made, schedule.grouping));

@@ -161,7 +161,6 @@ class Splitter {
       for (size_t i = 0; i < own.size(); ++i)
         b_.Store(own[i], reduce.operands[i], {*nest.thread});
     });
-    if (WritesSharedMemory(nest.op)) b_.Create({Opcode::kBarrier});
     if (identity.empty()) return {};
     const size_t count = identity.size();
     for (size_t i = 0; i < count; ++i) identity.push_back(identity[i]);
@@ -172,14 +171,11 @@ class Splitter {
     return total != nullptr ? total->results() : Values(count);
   }
 
-  static bool WritesSharedMemory(const Op& loop) {
-    bool writes = false;
-    loop.region().Walk([&](Op& op) {
-      for (const Value buffer : WrittenBuffers(op))
-        writes |= RootBuffer(buffer).op()->attributes().GetString("space") ==
-                  "shared";
-    });
-    return writes;
+  // All the threads of a block must then run it, even those past the end.
+  static bool HasBarrier(const Op& loop) {
+    bool found = false;
+    loop.region().Walk([&](Op& op) { found |= op.Is(Opcode::kBarrier); });
+    return found;
   }
 
   // Emits the loop, and folds each accumulator's lanes if the loop brought
@@ -267,6 +263,14 @@ class Splitter {
     if (!split.peel || Mod(extent, split.step()) == 0) return state;
 
     const Index done = steps * split.copies;
+    if (extent.is_constant() && split.step() == split.copies &&
+        nest.blocks.empty() && nest.op.num_results() == 0) {
+      // What is left stays side by side too, so that its accesses can join.
+      const int rest = static_cast<int>((extent - done).constant());
+      EmitStep({nest, d, done, rest, /*is_guarded=*/false}, instances,
+               State(instances.size() * rest));
+      return state;
+    }
     const Index left =
         Min(CeilDiv(extent, split.lanes), (first + count) * split.copies) -
         done;
@@ -311,7 +315,8 @@ class Splitter {
     };
     if (copies.size() == 1 &&
         copies[0].guards.size() > instances[0].guards.size() &&
-        ends_with_a_vector && step.nest.op.num_results() == 0) {
+        ends_with_a_vector && step.nest.op.num_results() == 0 &&
+        !HasBarrier(step.nest.op)) {
       OpSpec when = {
           Opcode::kWhen,
           {},
