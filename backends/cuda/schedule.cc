@@ -43,7 +43,7 @@ constexpr int64_t kRowChunk = 8192;
 constexpr int64_t kWarpRow = 1024;
 // A block for each row leaves the GPU's last wave of blocks nearly full.
 constexpr int64_t kManyRows = 2048;
-constexpr int kMaxGeneratedSolveOrder = 16;
+constexpr int kMaxGeneratedSolveOrder = 64;
 
 int CeilToPowerOfTwo(int64_t n) {
   return static_cast<int>(

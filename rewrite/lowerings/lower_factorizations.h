@@ -9,7 +9,7 @@
 
 namespace graft {
 
-// Turns cholesky and lu into unrolled loops over the batch if their matrices
+// Turns cholesky and lu into loops over the batch if their matrices
 // are small, and otherwise into potrf and getrf. Expands
 // lu_pivots_to_permutation.
 absl::Status LowerFactorizations(Module& module, const Target& target);

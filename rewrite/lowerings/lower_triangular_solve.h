@@ -1,5 +1,5 @@
 // lower-triangular-solve: a solve of a small, static order becomes a loop of
-// unrolled substitution. Any other becomes a copy of B and a trsm in it.
+// substitution. Any other becomes a copy of B and a trsm in it.
 
 #ifndef GRAFT_REWRITE_LOWERINGS_LOWER_TRIANGULAR_SOLVE_H_
 #define GRAFT_REWRITE_LOWERINGS_LOWER_TRIANGULAR_SOLVE_H_
