@@ -152,9 +152,9 @@ GRAFT_OP(Gemm, "gemm", Operands(3), Regions(0), kHasEffects | kLibraryCall,
 // info, for the library's own use.
 GRAFT_OP(Getrf, "getrf", Operands(3), Regions(0), kHasEffects | kLibraryCall,
          Required("m", kIndex), Required("n", kIndex), Required("batch", kIndex))
-// potrf(a, info) does as cholesky, in place in `batch` matrices of order n, and
-// may spoil the other triangle. Each has an i32 in info: 0 if it is positive
-// definite, and otherwise not 0, unless its last element ends up NaN.
+// potrf(a, info) does as cholesky, in place in `batch` matrices of order n: it
+// zeroes the other triangle, and makes a factor that fails all NaN. Each matrix
+// has an i32 in info, for the library's own use.
 GRAFT_OP(Potrf, "potrf", Operands(2), Regions(0), kHasEffects | kLibraryCall,
          Optional("lower", kBool), Required("n", kIndex), Required("batch", kIndex))
 

@@ -10,7 +10,7 @@
 namespace graft {
 
 // A launch's items are its blocks. A library call's are the batch's matrices
-// or, if those are few, slices of a solve's right-hand sides or of a product.
+// or, if those are few, slices or tiles of them.
 Work WorkOf(const Step& step, int max_threads);
 
 // Runs on Graft's threads alone. `team` is as for RunRanges, and `max_threads`

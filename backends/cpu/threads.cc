@@ -3,8 +3,11 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <fstream>
+#include <limits>
+#include <thread>
 
 namespace graft {
 namespace {
@@ -55,6 +58,33 @@ void RunRanges(const Work& work, int threads, int team, RangeFunction run) {
       run(start(range), start(range + 1));
     }
   }
+}
+
+void RunPipeline(int64_t tasks, int threads, int team,
+                 absl::FunctionRef<void(const Task&)> run) {
+  constexpr int64_t kIdle = std::numeric_limits<int64_t>::max();
+  // No task that a thread has taken, and not ended, comes before its mark.
+  struct alignas(64) Mark {
+    std::atomic<int64_t> task = kIdle;
+  };
+  std::array<Mark, kMaxPipelineThreads> marks;
+  threads = std::min(threads, kMaxPipelineThreads);
+  std::atomic<int64_t> next = 0;
+  const auto await = [&](int64_t number) {
+    for (int thread = 0; thread < threads; ++thread) {
+      while (marks[thread].task <= number) std::this_thread::yield();
+    }
+  };
+  RunRanges({threads}, threads, team, [&](int64_t thread, int64_t) {
+    std::atomic<int64_t>& mark = marks[thread].task;
+    // The old mark stands until the next task is taken.
+    mark = next.load();
+    for (int64_t task = next++; task < tasks; task = next++) {
+      mark = task;
+      run({task, await});
+    }
+    mark = kIdle;
+  });
 }
 
 }  // namespace graft

@@ -29,6 +29,19 @@ using RangeFunction = absl::FunctionRef<void(int64_t first, int64_t end)>;
 // steps of one program should agree on it.
 void RunRanges(const Work& work, int threads, int team, RangeFunction run);
 
+// One step of a pipeline.
+struct Task {
+  int64_t number;
+  // Returns once an earlier task, and all that come before it, have ended.
+  absl::FunctionRef<void(int64_t number)> await;
+};
+
+inline constexpr int kMaxPipelineThreads = 64;
+
+// Starts the tasks in order, from 0, each on the next thread that is free.
+void RunPipeline(int64_t tasks, int threads, int team,
+                 absl::FunctionRef<void(const Task&)> run);
+
 }  // namespace graft
 
 #endif  // GRAFT_BACKENDS_CPU_THREADS_H_

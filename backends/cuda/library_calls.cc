@@ -52,25 +52,48 @@ absl::Status CudaLibraries::EnqueuePointers(const Step& step, void** pointers,
                                             CUstream stream) {
   const int64_t count = PointerCount(step);
   if (count == 0) return absl::OkStatus();
-  GRAFT_ASSIGN_OR_RETURN(const int kernel, kernels_.Find("point_to_matrices"));
-  Launch launch = {
-      .kernel = kernel,
-      .blocks = (count + kLibraryKernelThreads - 1) / kLibraryKernelThreads,
-      .buffers = {pointers}};
+  std::vector<int64_t> sizes;
   if (const auto* solve = std::get_if<TrsmCall>(&step)) {
     const int64_t width = ByteWidth(solve->element);
-    launch.sizes = {count,
-                    solve->batch,
-                    AsSize(solve->a),
-                    solve->stride_a * width,
-                    AsSize(solve->b),
-                    solve->stride_b * width};
+    sizes = {count,
+             solve->batch,
+             AsSize(solve->a),
+             solve->stride_a * width,
+             AsSize(solve->b),
+             solve->stride_b * width};
   } else {
     const auto& call = std::get<FactorCall>(step);
-    launch.sizes = {count, call.batch, AsSize(call.a), call.MatrixBytes(),
-                    0,     0};
+    sizes = {count, call.batch, AsSize(call.a), call.MatrixBytes(), 0, 0};
   }
-  return kernels_.Enqueue(launch, stream);
+  return EnqueueKernel("point_to_matrices", {pointers}, sizes, stream);
+}
+
+absl::Status CudaLibraries::EnqueueKernel(absl::string_view name,
+                                          const std::vector<void*>& buffers,
+                                          const std::vector<int64_t>& sizes,
+                                          CUstream stream) const {
+  GRAFT_ASSIGN_OR_RETURN(const int kernel, kernels_.Find(name));
+  const int64_t blocks =
+      (sizes[0] + kLibraryKernelThreads - 1) / kLibraryKernelThreads;
+  return kernels_.Enqueue(
+      {.kernel = kernel, .blocks = blocks, .buffers = buffers, .sizes = sizes},
+      stream);
+}
+
+absl::Status CudaLibraries::FinishCholesky(const FactorCall& call,
+                                           CUstream stream) const {
+  const bool is_single = RealPartOf(call.element) == ElementType::kF32;
+  const int64_t width = ByteWidth(call.element) / 4;
+  const int64_t columns = call.batch * call.n;
+  GRAFT_RETURN_IF_ERROR(
+      EnqueueKernel("check_diagonals", {call.a, call.info},
+                    {columns, call.n, width, is_single ? 0 : 1,
+                     is_single ? 0x7f800000 : 0x7ff00000},
+                    stream));
+  return EnqueueKernel("finish_cholesky", {call.a, call.info},
+                       {columns * call.n * width, call.n, width,
+                        call.kind == FactorCall::kLowerCholesky ? 1 : -1},
+                       stream);
 }
 
 absl::Status CudaLibraries::Enqueue(const Step& step, void** pointers,
@@ -88,7 +111,9 @@ absl::Status CudaLibraries::Enqueue(const Step& step, void** pointers,
     if (cusolver_ == nullptr) {
       GRAFT_ASSIGN_OR_RETURN(cusolver_, Cusolver::Create(gpu_));
     }
-    return cusolver_->Enqueue(*factor, pointers, stream);
+    GRAFT_RETURN_IF_ERROR(cusolver_->Enqueue(*factor, pointers, stream));
+    return factor->kind == FactorCall::kLu ? absl::OkStatus()
+                                           : FinishCholesky(*factor, stream);
   }
   if (cublas_ == nullptr) {
     GRAFT_ASSIGN_OR_RETURN(cublas_, Cublas::Create(gpu_));

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "graft/backends/cuda/gpu.h"
@@ -36,6 +37,13 @@ class CudaLibraries {
   absl::Status Enqueue(const Step& step, void** pointers, CUstream stream);
 
  private:
+  // One of library_kernels.h. The first size is the number of threads.
+  absl::Status EnqueueKernel(absl::string_view name,
+                             const std::vector<void*>& buffers,
+                             const std::vector<int64_t>& sizes,
+                             CUstream stream) const;
+  absl::Status FinishCholesky(const FactorCall& call, CUstream stream) const;
+
   std::shared_ptr<const Gpu> gpu_;
   const CudaKernels& kernels_;
   std::unique_ptr<Cublas> cublas_;

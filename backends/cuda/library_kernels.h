@@ -20,8 +20,35 @@ GRAFT_KERNEL(256) point_to_matrices(i64* pointers, i64 count, i64 batch, i64 a, 
   Store<kGlobal>(pointers + i, i < batch ? a + i * a_step : b + (i - batch) * b_step);
 })";
 
+// The next two read elements as `width` words of 32 bits, whatever their type.
+// A library may let a NaN pass onto the diagonal. `word` holds its exponent.
+inline constexpr char kDiagonalKernel[] = R"(
+GRAFT_KERNEL(256) check_diagonals(const i32* words, i32* info, i64 count, i64 n, i64 width, i64 word, i64 infinity) {
+  const i64 i = i64(BlockId()) * 256 + ThreadId();
+  if (i >= count) return;
+  const i32 bits = Load<kGlobal>(words + (i * n + i % n) * width + word);
+  if ((bits & 0x7fffffff) > infinity) Store<kGlobal>(info + i / n, 1);
+})";
+
+// cuSOLVER may spoil the other triangle, and leaves a factor that fails half
+// done. Words of 0x7fffffff are NaN in any type.
+inline constexpr char kFinishKernel[] = R"(
+GRAFT_KERNEL(256) finish_cholesky(i32* words, const i32* info, i64 count, i64 n, i64 width, i64 sign) {
+  const i64 i = i64(BlockId()) * 256 + ThreadId();
+  if (i >= count) return;
+  const i64 column = i / (n * width);
+  const i64 row = (i - column * n * width) / width;
+  if (sign * (row - column % n) < 0) {
+    Store<kGlobal>(words + i, 0);
+  } else if (Load<kGlobal>(info + column / n) != 0) {
+    Store<kGlobal>(words + i, 0x7fffffff);
+  }
+})";
+
 inline std::vector<KernelInfo> LibraryKernels() {
-  return {{"point_to_matrices", kLibraryKernelThreads, kPointerKernel}};
+  return {{"point_to_matrices", kLibraryKernelThreads, kPointerKernel},
+          {"check_diagonals", kLibraryKernelThreads, kDiagonalKernel},
+          {"finish_cholesky", kLibraryKernelThreads, kFinishKernel}};
 }
 
 }  // namespace graft

@@ -1,21 +1,22 @@
 #include "graft/rewrite/lowerings/library_solves.h"
 
-#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "graft/ir/reindex.h"
+#include "absl/algorithm/container.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/matrix_operands.h"
 
 namespace graft {
 namespace {
 
-std::vector<int64_t> FirstAxes(int count) {
-  std::vector<int64_t> axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
+// True if its readers would undo a transpose of the matrices, or absorb it.
+bool TakesAnyLayout(Value matrices) {
+  return absl::c_all_of(matrices.Users(), [](const Op* user) {
+    return TransposesMatrices(user) || user->Is(Opcode::kTriangularSolve);
+  });
 }
 
 }  // namespace
@@ -49,40 +50,24 @@ Replacement CallTrsm(const Match& match, Builder& builder) {
 
 Replacement CallPotrf(const Match& match, Builder& b) {
   const FactorOperands batch(match.root());
-  const bool lower = match.root().attributes().GetBool("lower");
-  const Value a = b.Make({Opcode::kCopy, {Convert(batch.a, batch.element)}});
+  // The factor of a transpose is the transpose of the other triangle's factor.
+  const bool transposes =
+      TransposesMatrices(batch.a.op()) && TakesAnyLayout(match.root().result());
+  const bool lower = match.root().attributes().GetBool("lower") != transposes;
+  const Value source = transposes ? batch.a.op()->operand(0) : batch.a;
+  const Value a = b.Make({Opcode::kCopy, {Convert(source, batch.element)}});
   const Value info = NewBuffer({ElementType::kI32, batch.Outer()}, b);
   b.Create({Opcode::kPotrf,
             {a, info},
             {{"lower", lower}, {"n", batch.rows}, {"batch", batch.count}}});
-
-  // Some libraries let a NaN pass, and it then reaches the last element.
-  const Value factor = ContentsOf(a, b);
-  const Value last =
-      Reindex(factor, 0, batch.Outer(), {},
-              [&](absl::Span<const Index> at, absl::Span<const Index>) {
-                Source source = {{at.begin(), at.end()}};
-                source.at.resize(at.size() + 2, batch.rows - 1);
-                return source;
-              });
-  const Value succeeded = Eq(ContentsOf(info, b), 0);
-  const Value definite =
-      BroadcastInDim(succeeded & Eq(last, last), factor.shape(),
-                     FirstAxes(batch.a.rank() - 2));
-  const Value triangle = Reindex(
-      Select(definite, factor, NanOf(batch.element, b)), 0, factor.shape(), {},
-      [&](absl::Span<const Index> at, absl::Span<const Index>) {
-        const Index below = at[at.size() - 2] - at.back();
-        return Source{{at.begin(), at.end()}, {lower ? below : -below}};
-      });
-  return Convert(triangle, batch.a.element());
+  return Matrices{Convert(ContentsOf(a, b), batch.a.element()), transposes}
+      .LaidOut(false);
 }
 
 // The transposes are free: one joins the copy, and the other its readers.
 Replacement CallGetrf(const Match& match, Builder& b) {
   const FactorOperands batch(match.root());
-  std::vector<int64_t> swap = FirstAxes(batch.a.rank());
-  std::swap(swap.end()[-2], swap.back());
+  const std::vector<int64_t> swap = SwapOfLastAxes(batch.a.rank());
   const Value a = b.Make(
       {Opcode::kCopy, {Transpose(Convert(batch.a, batch.element), swap)}});
   const Value pivots = NewBuffer(match.root().result(1).type(), b);
@@ -93,6 +78,37 @@ Replacement CallGetrf(const Match& match, Builder& b) {
   return std::vector{
       Transpose(Convert(ContentsOf(a, b), batch.a.element()), swap),
       ContentsOf(pivots, b) - 1};
+}
+
+Replacement SwapInTurn(const Match& match, Builder& b) {
+  const Value pivots = match.root().operand(0);
+  const Type& type = match.root().result().type();
+  const Index count =
+      Product(absl::MakeSpan(type.dims()).first(type.rank() - 1));
+  const Index& steps = pivots.dims().back();
+  const Index& rows = type.dims().back();
+  const LoopSpec loop = {
+      .dims = {b.Dim(Iterator::kParallel, "batch", 0, count),
+               b.Dim(Iterator::kReduction, "step", 0, steps)},
+      .inputs = {Reshape(pivots, {count, steps})},
+      .outputs = {b.Iota(Type::Ranked(type.element, {count, rows}), 1)}};
+  const std::vector<Value> order =
+      b.Loop(loop, [&](absl::Span<const Value> buffers) {
+        const std::vector<Index> here = VariablesOf(loop.dims);
+        const Value pivot = b.Load(buffers[0], here);
+        const Value exists =
+            Ge(pivot, 0) & Lt(pivot, b.IndexValue(rows, type.element));
+        const Value other =
+            Select(exists, pivot, b.IndexValue(here[1], type.element));
+        const std::vector<Index> there = {
+            here[0], ToClampedIndex(b, other, 0, rows - 1)};
+        const Value displaced = LoadInside(b, buffers[1], here);
+        StoreInside(b, LoadInside(b, buffers[1], there), buffers[1], here);
+        StoreInside(b, displaced, buffers[1], there);
+        return std::vector<Value>();
+      });
+  if (!b.ok()) return b.status();
+  return Reshape(order[0], type.shape);
 }
 
 }  // namespace graft

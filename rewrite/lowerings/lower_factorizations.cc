@@ -86,6 +86,12 @@ absl::Status LowerFactorizations(Module& module, const Target& target) {
       Rule("lu-by-loop", Opcode::kLu, generate),
       Rule("lu-by-getrf", Opcode::kLu, CallGetrf),
       Rule("pivots-unrolled", Opcode::kLuPivotsToPermutation, UnrollSwaps),
+      Rule("pivots-in-turn", Opcode::kLuPivotsToPermutation,
+           [&](const Match& match, Builder& b) {
+             return target.has_many_threads
+                        ? Decline("each row has a thread of its own")
+                        : SwapInTurn(match, b);
+           }),
       Rule("pivots-by-loop", Opcode::kLuPivotsToPermutation, LoopOverSwaps),
   };
   return ApplyRules(module, rules, RewriteOptions::Lowering([](const Op& op) {

@@ -41,6 +41,34 @@ TEST(CpuThreadsTest, EachItemRunsOnceOnTheThreadsAskedFor) {
   }
 }
 
+TEST(CpuThreadsTest, APipelinesTaskSeesAllThatItAwaits) {
+  for (const int threads : {1, 3}) {
+    std::vector<int64_t> sums(100);
+    RunPipeline(std::ssize(sums), threads, 3, [&](const Task& task) {
+      const int64_t i = task.number;
+      if (i >= 2) task.await(i - 2);
+      std::this_thread::yield();
+      sums[i] += i >= 2 ? sums[i - 2] + 2 : i;
+    });
+    for (int64_t i = 0; i < std::ssize(sums); ++i) EXPECT_EQ(sums[i], i);
+  }
+}
+
+TEST(CpuThreadsTest, OneLargeMatrixHasManyThreadsAndATinyCallWakesNone) {
+  for (const int64_t n : {8, 2000}) {
+    for (const Step& step : std::vector<Step>{
+             FactorCall{.kind = FactorCall::kLu, .m = n, .n = n, .batch = 1},
+             FactorCall{.kind = FactorCall::kUpperCholesky,
+             .m = n,
+             .n = n,
+             .batch = 1},
+             TrsmCall{.m = n, .n = 1, .batch = 1},
+             TrsmCall{.m = n, .n = n, .batch = 4}}) {
+      EXPECT_EQ(WorkOf(step, 8).UsefulThreads(8), n == 8 ? 1 : 8);
+    }
+  }
+}
+
 TEST(CpuThreadsTest, FollowsTheAffinity) {
   std::thread([] {
     cpu_set_t one;
@@ -124,11 +152,26 @@ TEST(CpuTrsmTest, SolvesEveryKindInEveryLayout) {
 }
 
 TEST(CpuTrsmTest, SharesABatchOrTheRightHandSidesAmongThreads) {
-  const TrsmCall single = {.left_side = true, .m = 101, .n = 103, .batch = 1};
+  const TrsmCall single = {.element = ElementType::kF64,
+                           .left_side = true,
+                           .m = 101,
+                           .n = 103,
+                           .batch = 1};
   ASSERT_EQ(WorkOf(single, 3).UsefulThreads(3), 3);
   for (const int left_side : {0, 1}) {
     ExpectSolves({ElementType::kF32, left_side, "TRANSPOSE", 301, 3, 4}, 3);
-    ExpectSolves({ElementType::kF32, left_side, "TRANSPOSE", 1, 101, 103}, 3);
+    ExpectSolves({ElementType::kF64, left_side, "TRANSPOSE", 1, 101, 103}, 3);
+  }
+}
+
+TEST(CpuTrsmTest, SolvesOneRightHandSideInEveryLayout) {
+  for (const char* transpose : {"NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"}) {
+    for (int bits = 0; bits < 64; bits += 3) {
+      const bool left_side = bits % 2 != 0;
+      ExpectSolves({ElementType::kC128, bits, transpose, 2, left_side ? 64 : 1,
+                    left_side ? 1 : 64},
+                   1);
+    }
   }
 }
 
