@@ -11,6 +11,7 @@ absl::Span<const Rule> SimplificationRules() {
     auto* all = new std::vector<Rule>(ArithmeticRules());
     for (Rule& rule : MovementRules()) all->push_back(std::move(rule));
     for (Rule& rule : ControlFlowRules()) all->push_back(std::move(rule));
+    for (Rule& rule : FactorizationRules()) all->push_back(std::move(rule));
     return all;
   }();
   return *rules;

@@ -19,6 +19,8 @@ std::vector<Rule> ArithmeticRules();
 std::vector<Rule> MovementRules();
 // On while, repeat and case.
 std::vector<Rule> ControlFlowRules();
+// On what is known of a Cholesky or LU factor.
+std::vector<Rule> FactorizationRules();
 // All of the above.
 absl::Span<const Rule> SimplificationRules();
 

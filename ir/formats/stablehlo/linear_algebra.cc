@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "graft/ir/formats/stablehlo/types.h"
 #include "graft/ir/linear_algebra.h"
+#include "graft/ir/reindex.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 
@@ -157,8 +158,8 @@ Value FirstFault(Value faults, Builder& b) {
   if (!faults) return {};
   const Value places =
       b.Iota(faults.type().WithElement(ElementType::kI32), faults.rank() - 1);
-  const Value first = Min(Select(faults, places + 1, kNone), {-1});
-  return Select(Eq(first, kNone), 0, first);
+  // With no fault, the sum wraps round.
+  return Maximum(Min(Select(faults, places, kNone), {-1}) + 1, 0);
 }
 
 // A factor that fails is all NaN, so its info is always 1.
@@ -172,8 +173,15 @@ Results ConvertPotrf(SourceOp& op, Builder& b) {
   GRAFT_ASSIGN_OR_RETURN(
       std::vector<Value> results,
       Create({Opcode::kCholesky, op.operands, {{"lower", lower}}}, b));
-  const Value diagonal = Diagonal(results[0]);
-  results.push_back(FirstFault(Ne(diagonal, diagonal), b));
+  const std::vector<Index>& dims = results[0].dims();
+  const Value corner =
+      Reindex(results[0], 0, Shape({dims.begin(), dims.end() - 2}), {},
+              [](absl::Span<const Index> at, absl::Span<const Index>) {
+                Source source = {{at.begin(), at.end()}};
+                source.at.resize(at.size() + 2, 0);
+                return source;
+              });
+  results.push_back(Convert(Ne(corner, corner), ElementType::kI32));
   return results;
 }
 
