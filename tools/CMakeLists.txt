@@ -11,3 +11,5 @@ target_compile_definitions(graft PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")
 target_compile_options(graft PRIVATE -O0)
 target_link_libraries(graft PRIVATE graft_command CLI11::CLI11)
 set_target_properties(graft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_subdirectory(bench)

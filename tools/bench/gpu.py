@@ -1,15 +1,17 @@
-"""What the driver and cuBLAS achieve by themselves. It needs no Python package."""
+"""What the driver, cuBLAS and cuSOLVER achieve by themselves. It needs no Python package."""
 
 import ctypes
-import struct
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
-from ctypes import byref, c_float, c_int, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
+from functools import partial
 from typing import Any
 
 from timing import queued_us
 
 CUBLAS_SIDE_RIGHT = 1
+CUBLAS_FILL_MODE_LOWER = 0
 CUBLAS_FILL_MODE_UPPER = 1
 CUBLAS_OP_N = 0
 CUBLAS_DIAG_NON_UNIT = 0
@@ -20,11 +22,16 @@ def _call(library: ctypes.CDLL, name: str, *arguments: Any) -> None:
         raise RuntimeError(f"{name} returned error {code}")
 
 
-def _open_cublas() -> ctypes.CDLL:
+def _open(soname: str) -> ctypes.CDLL:
     try:
-        return ctypes.CDLL("libcublas.so.13")
+        return ctypes.CDLL(soname)
     except OSError:
-        return ctypes.CDLL("/usr/local/cuda/lib64/libcublas.so.13")
+        return ctypes.CDLL(f"/usr/local/cuda/lib64/{soname}")
+
+
+def identity(typecode: str, order: int) -> "array[float]":
+    """With it, repeated solves and factorisations in place neither overflow nor vanish."""
+    return array(typecode, (float(i % (order + 1) == 0) for i in range(order * order)))
 
 
 class Gpu:
@@ -63,25 +70,49 @@ class Gpu:
             arguments = (target, source, c_size_t(size), self._stream)
             return 2 * size / queued_us(lambda: _call(self._driver, "cuMemcpyDtoDAsync_v2", *arguments), self._wait)
 
-    def trsm_us(self, batch: int, order: int) -> float:
-        """A lower solve in place, on square row-major f32 matrices. Graft's also copies the right-hand sides."""
-        blas, handle, n = _open_cublas(), c_void_p(), c_int64(order)
-        _call(blas, "cublasCreate_v2", byref(handle))
-        _call(blas, "cublasSetStream_v2", handle, self._stream)
-        # With the identity, repeated solves in place neither overflow nor vanish.
-        identity = b"".join(bytes(4 * i) + struct.pack("f", 1) + bytes(4 * (order - 1 - i)) for i in range(order))
-        flags = (CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT)
-        head = (handle, *flags, n, n, byref(c_float(1)))
+    @contextmanager
+    def _batch(self, matrix: "array[float]", batch: int) -> Iterator[tuple[c_void_p, c_void_p]]:
+        """Copies of the matrix, and pointers to each."""
+        piece = matrix.tobytes()
+        with self._memory(piece, batch) as first:
+            addresses = array("Q", ((first.value or 0) + i * len(piece) for i in range(batch)))
+            with self._memory(addresses.tobytes()) as pointers:
+                yield first, pointers
 
-        def pointers(base: c_void_p) -> bytes:
-            return struct.pack(f"{batch}Q", *((base.value or 0) + i * len(identity) for i in range(batch)))
-
+    @contextmanager
+    def _handle(self, library: ctypes.CDLL, names: str) -> Iterator[c_void_p]:
+        handle = c_void_p()
+        _call(library, names.format("Create"), byref(handle))
         try:
-            with self._memory(identity, batch) as a, self._memory(struct.pack("f", 0.7), batch * order**2) as b:
-                if batch == 1:
-                    return queued_us(lambda: _call(blas, "cublasStrsm_v2_64", *head, a, n, b, n), self._wait)
-                with self._memory(pointers(a)) as each_a, self._memory(pointers(b)) as each_b:
-                    arguments = (*head, each_a, n, each_b, n, c_int64(batch))
-                    return queued_us(lambda: _call(blas, "cublasStrsmBatched_64", *arguments), self._wait)
+            _call(library, names.format("SetStream"), handle, self._stream)
+            yield handle
         finally:
-            _call(blas, "cublasDestroy_v2", handle)
+            _call(library, names.format("Destroy"), handle)
+
+    def trsm_us(self, batch: int, order: int, sides: int, typecode: str = "f") -> float:
+        """A lower solve in place, on row-major matrices."""
+        blas, m, n = _open("libcublas.so.13"), c_int64(sides), c_int64(order)
+        letter, one = ("S", c_float(1)) if typecode == "f" else ("D", c_double(1))
+        flags = (CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT)
+        with (
+            self._handle(blas, "cublas{}_v2") as handle,
+            self._batch(identity(typecode, order), batch) as (a, each_a),
+            self._batch(array(typecode, [0.7]) * (order * sides), batch) as (b, each_b),
+        ):
+            routine = f"cublas{letter}trsm_v2_64" if batch == 1 else f"cublas{letter}trsmBatched_64"
+            operands = (a, n, b, m) if batch == 1 else (each_a, n, each_b, m, c_int64(batch))
+            return queued_us(lambda: _call(blas, routine, handle, *flags, m, n, byref(one), *operands), self._wait)
+
+    def potrf_us(self, batch: int, order: int, typecode: str = "f") -> float:
+        """Cholesky factorisations in place, of whichever triangle is quicker."""
+        solver = _open("libcusolver.so.12")
+        routine = f"cusolverDn{'S' if typecode == 'f' else 'D'}potrfBatched"
+        with (
+            self._handle(solver, "cusolverDn{}") as handle,
+            self._batch(identity(typecode, order), batch) as (_, each),
+            self._memory(bytes(4), batch) as info,
+        ):
+            return min(
+                queued_us(partial(_call, solver, routine, handle, fill, order, each, order, info, batch), self._wait)
+                for fill in (CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER)
+            )

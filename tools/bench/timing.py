@@ -13,6 +13,10 @@ class Timing:
     compile_ms: float = 0
 
 
+def first_line(error: Exception) -> str:
+    return (str(error).strip() or repr(error)).splitlines()[0][:200]
+
+
 def waited_us(call: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
     """The median time of a call that is waited for."""
     wait(call())

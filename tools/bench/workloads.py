@@ -1,6 +1,7 @@
 """The benchmark programs, written as a JAX user writes them.
 
-Each builder takes a size and returns the function and its inputs.
+Each builder takes a size and returns the function and its inputs. A module of further programs imports
+`workload` from here, and is named in compare.py's --module.
 """
 
 from collections.abc import Callable
@@ -20,18 +21,26 @@ Builder = Callable[[int], Program]
 
 @dataclass(frozen=True)
 class Workload:
+    name: str
+    module: str
     group: str
     build: Builder
     sizes: dict[str, int]
+    symbolic: bool
 
 
 WORKLOADS: dict[str, Workload] = {}
 _random = np.random.default_rng(0)
 
 
-def workload(group: str, small: int, large: int) -> Callable[[Builder], Builder]:
+def workload(group: str, small: int, large: int, symbolic: bool = False) -> Callable[[Builder], Builder]:
+    """With `symbolic`, Graft compiles the program for any size, and XLA for the one."""
+
     def register(build: Builder) -> Builder:
-        WORKLOADS[build.__name__] = Workload(group, build, {"small": small, "large": large})
+        name, module = build.__name__, build.__module__
+        if name in WORKLOADS:
+            raise RuntimeError(f"{module} and {WORKLOADS[name].module} both have a program {name}")
+        WORKLOADS[name] = Workload(name, module, group, build, {"small": small, "large": large}, symbolic)
         return build
 
     return register
