@@ -271,6 +271,26 @@ GRAFT_INLINE V InlineErf(V x) {
 }
 GRAFT_UNARY(Erf, InlineErf)
 
+//# SmallSine SmallCosine IsSmallAngle
+// Both fits are for |r| <= 0.8.
+template <typename V>
+GRAFT_INLINE V SmallSine(V r) {
+  const V z = r * r;
+  return Fma(Polynomial(z, -0.0001950554f, 0.008332095f, -0.16666654f), z * r,
+             r);
+}
+template <typename V>
+GRAFT_INLINE V SmallCosine(V r) {
+  return Polynomial(r * r, 2.441208e-05f, -0.001388713f, 0.04166664f, -0.5f,
+                    1.0f);
+}
+// Such an angle reduces to itself. Scalar code waits for each step, and so
+// gains by skipping them.
+template <typename V>
+GRAFT_INLINE bool IsSmallAngle(V size) {
+  return sizeof(V) < kRegisterBytes && AllBelow(size, GRAFT_ALL(0.785f));
+}
+
 //# ShiftedSine kSineLimit
 // sin(x + kQuarters * pi / 2), for an f32 in [0, kSineLimit). It needs FMA.
 constexpr f32 kSineLimit = 0x1p17f;
@@ -283,12 +303,7 @@ GRAFT_INLINE V ShiftedSine(V x) {
   V r = Fma(n, GRAFT_ALL(-0x1.921fb6p+0f), x);
   r = Fma(n, GRAFT_ALL(0x1.777a5cp-25f), r);
   r = Fma(n, GRAFT_ALL(0x1.ee59dap-50f), r);
-  // Both fits are for |r| <= 0.8.
-  const V z = r * r;
-  const V sine =
-      Fma(Polynomial(z, -0.0001950554f, 0.008332095f, -0.16666654f), z * r, r);
-  const V cosine =
-      Polynomial(z, 2.441208e-05f, -0.001388713f, 0.04166664f, -0.5f, 1.0f);
+  const V sine = SmallSine(r), cosine = SmallCosine(r);
   return TimesSignOf(I(rounded) << 31 < 0 ? cosine : sine, V(I(rounded) << 30));
 }
 
@@ -297,6 +312,7 @@ template <typename V>
 GRAFT_INLINE V InlineSin(V x) {
   if constexpr (kIsSingle<V> && kHasFma) {
     const V size = Magnitude(x), limit = GRAFT_ALL(kSineLimit);
+    if (IsSmallAngle(size)) return TimesSignOf(SmallSine(size), x);
     const V result = TimesSignOf(ShiftedSine<0>(size), x);
     if (__builtin_expect(AllBelow(size, limit), true)) return result;
     return size < limit ? result : SleefSin(x);
@@ -311,6 +327,7 @@ template <typename V>
 GRAFT_INLINE V InlineCos(V x) {
   if constexpr (kIsSingle<V> && kHasFma) {
     const V size = Magnitude(x), limit = GRAFT_ALL(kSineLimit);
+    if (IsSmallAngle(size)) return SmallCosine(x);
     const V result = ShiftedSine<1>(size);
     if (__builtin_expect(AllBelow(size, limit), true)) return result;
     return size < limit ? result : SleefCos(x);
