@@ -107,6 +107,20 @@ GRAFT_INLINE Vec<T, N> Select(Vec<bool, N> mask, Vec<T, N> a, Vec<T, N> b) {
   }
 }
 
+//# AnyLane
+template <int N>
+GRAFT_INLINE bool AnyLane(Vec<bool, N> mask) {
+#if GRAFT_AVX512
+  return (mask.raw & (~u64(0) >> (64 - N))) != 0;
+#else
+  u64 words[(sizeof(mask) + 7) / 8] = {};
+  __builtin_memcpy(words, &mask, sizeof(mask));
+  u64 any = 0;
+  for (const u64 word : words) any |= word;
+  return any != 0;
+#endif
+}
+
 //# IsNonZero
 template <typename T, int N>
 GRAFT_INLINE Vec<bool, N> IsNonZero(Vec<T, N> x) {

@@ -34,6 +34,15 @@ GRAFT_INLINE T Lane(const Vec<T, N>& v, int l) {
   return v.lanes[l];
 }
 
+//# AnyLane
+template <int N>
+GRAFT_INLINE bool AnyLane(Vec<bool, N> mask) {
+  bool any = false;
+  GRAFT_UNROLL
+  for (int l = 0; l < N; ++l) any |= mask.lanes[l];
+  return any;
+}
+
 //# Shuffle
 template <int... kLanes, typename T, int N>
 GRAFT_INLINE Vec<T, N> Shuffle(Vec<T, N> a, Vec<T, N> b) {

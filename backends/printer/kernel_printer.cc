@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "graft/backends/printer/literals.h"
+#include "graft/ir/combiner.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/loop.h"
 #include "graft/ir/status.h"
@@ -103,6 +104,13 @@ class KernelPrinter {
         return PrintCheck(op);
       case Opcode::kWhen:
         return PrintWhen(op);
+      case Opcode::kWhile:
+        return PrintWhile(op);
+      case Opcode::kCase:
+      case Opcode::kIf:
+        return PrintBranches(op);
+      case Opcode::kReduce:
+        return PrintAnyLane(op);
       case Opcode::kParallel:
       case Opcode::kFor:
         return PrintLoop(op);
@@ -190,13 +198,58 @@ class KernelPrinter {
     code_.Close();
   }
 
-  void PrintLoop(const Op& op) {
-    const Block& body = op.region();
+  void PrintAnyLane(const Op& op) {
+    if (op.result().element() != ElementType::kBool ||
+        CombiningOp(op.region(), 0) != Opcode::kOr)
+      return Refuse(op, "no pass has lowered it");
+    Define(op, absl::StrCat("AnyLane(", Use(op.operand(0)), ") | ",
+                            Use(op.operand(1))));
+  }
+
+  void PrintBranches(const Op& op) {
+    std::vector<std::string> results;
+    for (const Value result : op.results())
+      results.push_back(DefineVariable(result, "{}"));
+    const std::string selector = Use(op.operand(0));
+    const int last = op.num_regions() - 1;
+    const int depth = code_.scope().depth;
+    for (int i = 0; i <= last; ++i) {
+      if (i > 0) code_.Else();
+      if (i < last)
+        code_.Open(absl::StrCat(
+            "if (", selector, op.Is(Opcode::kIf) ? "" : absl::StrCat(" == ", i),
+            ")"));
+      PrintBlock(op.region(i));
+      for (int r = 0; r < op.num_results(); ++r)
+        code_.Line(results[r], " = ", Use(op.region(i).returned()[r]), ";");
+    }
+    while (code_.scope().depth > depth) code_.Close();
+  }
+
+  // A variable for each carried value, which the regions' arguments stand for.
+  std::vector<std::string> DefineCarried(const Op& op) {
     std::vector<std::string> carried;
     for (int i = 0; i < op.num_results(); ++i) {
       carried.push_back(DefineVariable(op.result(i), Use(op.operand(i))));
-      names_[body.argument(i)] = carried.back();
+      for (int r = 0; r < op.num_regions(); ++r)
+        names_[op.region(r).argument(i)] = carried.back();
     }
+    return carried;
+  }
+
+  void PrintWhile(const Op& op) {
+    const std::vector<std::string> carried = DefineCarried(op);
+    code_.Open("while (true)");
+    PrintBlock(op.region(0));
+    code_.Line("if (!", Use(op.region(0).returned()[0]), ") break;");
+    PrintBlock(op.region(1));
+    Assign(carried, op.region(1));
+    code_.Close();
+  }
+
+  void PrintLoop(const Op& op) {
+    const Block& body = op.region();
+    const std::vector<std::string> carried = DefineCarried(op);
     const int depth = code_.scope().depth;
     for (const LoopDim& dim : LoopView(op).dims()) OpenDimension(dim);
     PrintBlock(body);

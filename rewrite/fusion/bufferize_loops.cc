@@ -11,6 +11,7 @@
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/fusion/bounds_checks.h"
+#include "graft/rewrite/lowerings/loop_parts.h"
 
 namespace graft {
 namespace {
@@ -52,9 +53,9 @@ absl::Status CheckKernelOp(const Op& op) {
   }
   if (op.Is(Opcode::kToBuffer) && IsOnHost(op.operand(0)))
     return absl::OkStatus();
-  const bool is_scalar_op = op.Has(kElementwise | kLoop | kTerminator) ||
-                            op.Is(Opcode::kConstant) ||
-                            op.Is(Opcode::kIndexValue);
+  const bool is_scalar_op =
+      op.Has(kElementwise | kLoop | kControl | kTerminator) ||
+      op.Is(Opcode::kConstant) || op.Is(Opcode::kIndexValue);
   const bool is_memory_op = op.Is(Opcode::kAlloc) || op.Is(Opcode::kView) ||
                             op.Is(Opcode::kLoad) || op.Is(Opcode::kStore) ||
                             op.Is(Opcode::kWhen) || op.Is(Opcode::kCheck) ||
@@ -109,12 +110,7 @@ absl::Status ZeroExplicitly(Op& alloc) {
   }
   alloc.SetAttribute("uninitialized", true);
   b.SetInsertionPoint(*alloc.block(), alloc.next());
-  const LoopDim i =
-      b.Dim(Iterator::kParallel, "i", 0, type.shape.NumElements());
-  b.Loop({{i}}, [&](auto) {
-    b.Store(0, alloc.result(), Delinearize(i.variable, type.dims()));
-    return std::vector<Value>();
-  });
+  FillWithZeros(b, alloc.result());
   return b.status();
 }
 

@@ -28,6 +28,15 @@ Value UninitializedTensor(Builder& b, const Type& type) {
       {Opcode::kToTensor, {b.Alloc(type, {{"uninitialized", true}})}});
 }
 
+void FillWithZeros(Builder& b, Value array) {
+  const LoopDim i =
+      b.Dim(Iterator::kParallel, "i", 0, array.shape().NumElements());
+  b.Loop({{i}}, [&](auto) {
+    b.Store(0, array, Delinearize(i.variable, array.dims()));
+    return std::vector<Value>();
+  });
+}
+
 std::vector<LoopDim> DimsOver(Builder& b, Iterator iterator,
                               absl::string_view stem,
                               absl::Span<const Index> sizes) {

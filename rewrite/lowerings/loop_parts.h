@@ -14,6 +14,9 @@ namespace graft {
 // For an output that the loop fills completely.
 Value UninitializedTensor(Builder& b, const Type& type);
 
+// Adds a loop that clears a local array.
+void FillWithZeros(Builder& b, Value array);
+
 // A dimension from 0 to each size.
 std::vector<LoopDim> DimsOver(Builder& b, Iterator iterator,
                               absl::string_view stem,

@@ -1,4 +1,4 @@
-// Which loop variables a kernel's run-time values depend on.
+// Which loop variables a kernel's run-time values, and its path, depend on.
 
 #ifndef GRAFT_REWRITE_SCHEDULE_DEPENDENCE_H_
 #define GRAFT_REWRITE_SCHEDULE_DEPENDENCE_H_
@@ -13,6 +13,8 @@
 namespace graft {
 
 bool UsesRuntimeValue(const Op& op);
+// The scalar that picks the path of a while, case or if.
+Value SelectorOf(const Op& control);
 
 class Dependence {
  public:
@@ -20,17 +22,22 @@ class Dependence {
 
   // True if the index may differ from one value of the variable to the next.
   bool Varies(const Index& index, const std::string& variable) const;
+  // Likewise for a selector, and for what a control op or a serial loop gives.
+  bool Varies(Value value, const std::string& variable) const;
   // The variables that reach the op's indices by way of run-time values.
   std::vector<std::string> ThroughData(const Op& op) const;
 
  private:
   using Names = std::set<std::string>;
 
-  void Visit(const Block& block, const Names& enclosing,
-             absl::flat_hash_map<Value, Names>& values);
+  void Visit(const Block& block, const Names& enclosing);
+  void VisitCarrier(const Op& op, const Names& enclosing, const Names& bounds);
+
   void AddRuntimeSources(const Index& index, Names& names) const;
 
   absl::flat_hash_map<std::string, Names> sources_;  // By run-time name.
+  absl::flat_hash_map<Value, Names> values_;
+  bool has_grown_ = false;  // What a loop carries has more sources than it had.
 };
 
 }  // namespace graft

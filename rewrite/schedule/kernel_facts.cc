@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/ir/loop.h"
 #include "graft/rewrite/schedule/dependence.h"
@@ -130,7 +131,20 @@ bool StoresAreIndependent(const LoopFacts& loop) {
   return true;
 }
 
-// Iterations can share a body only if they take the same path through it.
+// True if the op's only effects are on what each iteration of `loop` has for
+// itself.
+bool CanBeMasked(Op& control, const Op& loop) {
+  bool can = true;
+  control.Walk([&](Op& op) {
+    can &= op.Is(Opcode::kStore)
+               ? IsDefinedIn(loop.region(), RootBuffer(op.operand(1)))
+               : !op.Has(kHasEffects) || op.Is(Opcode::kBindIndex);
+  });
+  return can;
+}
+
+// Iterations can share a body only if they take one path through it, or if
+// masks can make it so.
 bool CanInterleave(const Op& loop, const std::string& name,
                    const Dependence& dependence) {
   bool can = true;
@@ -138,6 +152,8 @@ bool CanInterleave(const Op& loop, const std::string& name,
     // Each lane can have a local array, but not see it as another type.
     if (op.Has(kAllocates)) can &= IsLocalArray(op.result());
     if (op.Is(Opcode::kView)) can &= !IsLocalArray(op.result());
+    if (op.Has(kControl) && dependence.Varies(SelectorOf(op), name))
+      can &= CanBeMasked(op, loop);
     if (op.Is(Opcode::kWhen))
       op.attributes().ForEachIndex([&](const Index& condition) {
         can &= !dependence.Varies(condition, name);
@@ -206,7 +222,8 @@ bool IsShared(Value buffer) {
 bool CanShareRows(const Op& kernel) {
   bool can = true;
   for (const Op& op : kernel.region()) {
-    if (op.Is(Opcode::kWhen) || (op.Has(kAllocates) && !IsShared(op.result())))
+    if (op.Is(Opcode::kWhen) || op.Has(kControl) ||
+        (op.Has(kAllocates) && !IsShared(op.result())))
       can = false;
   }
   // For each buffer that outlives an iteration, the block that stores to it.
@@ -232,8 +249,8 @@ int WidestVaryingBytes(const Op& kernel) {
   absl::flat_hash_set<Value> varying;
   int widest = 1;
   kernel.region().Walk([&](Op& op) {
-    bool varies =
-        op.Has(kLoop) || (IsAccess(op) && IsLocalArray(op.operands().back()));
+    bool varies = op.Has(kLoop | kControl) ||
+                  (IsAccess(op) && IsLocalArray(op.operands().back()));
     op.attributes().ForEachIndex(
         [&](const Index& index) { varies |= !index.IsSize(); });
     for (const Value operand : op.operands())

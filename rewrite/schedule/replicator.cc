@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graft/ir/control_flow.h"
+#include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/schedule/local_arrays.h"
 
 namespace graft {
@@ -217,6 +218,25 @@ std::vector<Value> Instance::operator()(
   copies.reserve(originals.size());
   for (const Value original : originals) copies.push_back((*this)(original));
   return copies;
+}
+
+Value Widen(Value value, int lanes) {
+  return lanes == 1 ? value : BroadcastTo(value, Shape({lanes}));
+}
+
+// A guard is a scalar, perhaps less the lane. Clamped, it fits 32 bits.
+Value Holds(const Instance::Guard& guard, const Placement& placement,
+            Builder& b) {
+  const std::string lane = placement.lane ? placement.lane->AsAtom()->name : "";
+  const Index first_lane = guard.condition.Substitute({{lane, 0}});
+  const Value last_live = b.IndexValue(
+      Max(Min(first_lane, placement.lanes()), -1), ElementType::kI32);
+  if (!guard.condition.Uses(lane)) return Ge(last_live, 0);
+  return Le(b.Make({Opcode::kIndexValue,
+                    {},
+                    {{"lane", *placement.lane}, {"value", *placement.lane}},
+                    {last_live.type().WithShape(Shape({placement.lanes()}))}}),
+            last_live);
 }
 
 void Replicate(const Op& op, absl::Span<Instance> instances,

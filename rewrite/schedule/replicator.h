@@ -44,9 +44,16 @@ struct Placement {
   }
 
   std::optional<Index> lane = {};
+  std::string lane_dim = {};  // The dimension that the lanes share.
   // Every thread of a group runs this code, so only one of them may store.
   bool is_group_wide = false;
 };
+
+// A scalar as a vector, unless there is only one lane.
+Value Widen(Value value, int lanes);
+// Whether the guard holds, for each lane if that matters.
+Value Holds(const Instance::Guard& guard, const Placement& placement,
+            Builder& b);
 
 // Copies an op with no region for each instance. Instances that would compute
 // the same value share it.

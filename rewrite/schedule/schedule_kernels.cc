@@ -14,6 +14,7 @@
 #include "graft/rewrite/schedule/kernel_facts.h"
 #include "graft/rewrite/schedule/local_arrays.h"
 #include "graft/rewrite/schedule/normal_form.h"
+#include "graft/rewrite/schedule/predication.h"
 #include "graft/rewrite/schedule/schedule.h"
 #include "graft/rewrite/schedule/splitting.h"
 #include "graft/rewrite/schedule/staging.h"
@@ -86,6 +87,8 @@ class Scheduler {
     } else {
       if (schedule.flatten) Exchange(own, FlattenLoops(*own, b_));
       if (own == nullptr) return;
+      if (own->Contains(kControl)) Exchange(own, Predicate(*own, schedule, b_));
+      if (own == nullptr) return;
       if (schedule.staging.longest_row > 0)
         b_.Fail(StageRows(*own, schedule.staging));
       b_.Fail(ShareMemory(*own, schedule));
@@ -128,7 +131,7 @@ std::optional<int> ScalarOps(const Op& kernel) {
   if (!LoopView(kernel).dims().empty()) return std::nullopt;
   int count = 0;
   for (const Op& op : kernel.region()) {
-    if (op.Has(kLoop)) return std::nullopt;
+    if (op.Contains(kLoop | kControl)) return std::nullopt;
     ++count;
   }
   return count;

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/schedule/dependence.h"
 #include "graft/rewrite/schedule/monoid.h"
 #include "graft/rewrite/schedule/replicator.h"
+#include "graft/rewrite/schedule/shared_control.h"
 
 namespace graft {
 namespace {
@@ -40,7 +42,8 @@ struct Step {
 
 class Splitter {
  public:
-  Splitter(const Schedule& schedule, Builder& b) : schedule_(schedule), b_(b) {}
+  Splitter(const Op& kernel, const Schedule& schedule, Builder& b)
+      : schedule_(schedule), dependence_(kernel), b_(b) {}
 
   void EmitDomain(const Op& kernel) {
     Nest nest = NestOf(kernel);
@@ -104,6 +107,10 @@ class Splitter {
     for (const Op& op : block) {
       if (op.Has(kLoop)) {
         EmitLoop(op, instances);
+      } else if (op.Has(kControl)) {
+        ReplicateControl(
+            op, instances, placement_, dependence_, b_,
+            [&](const Block& region) { EmitBlock(region, instances); });
       } else if (op.Is(Opcode::kWhen)) {
         OpSpec when = {Opcode::kWhen,
                        {},
@@ -290,9 +297,11 @@ class Splitter {
     const Split& split = step.nest.splits[step.d];
     const Index extent = ExtentOf(step.nest, step.d, instances);
     const Placement outer = placement_;
-    if (split.lanes > 1)
+    if (split.lanes > 1) {
       placement_.lane =
           Index::Variable(b_.function().NewName("lane"), 0, split.lanes);
+      placement_.lane_dim = dim.name();
+    }
     const Index lane = split.lanes > 1 ? *placement_.lane : 0;
     const bool ends_with_a_vector = Mod(extent, split.lanes) == 0;
 
@@ -361,28 +370,12 @@ class Splitter {
       };
       if (std::none_of(nest.dims.begin(), nest.dims.end(), is_guarded))
         continue;
-      const Value is_live = Holds(guard.condition);
+      const Value is_live = Holds(guard, placement_, b_);
       const Values identity = monoid.Identity();
       for (size_t i = 0; i < identity.size(); ++i)
         contributions[i] = Select(is_live, contributions[i], identity[i]);
     }
     return contributions;
-  }
-
-  // A guard is a scalar, perhaps less the lane. Clamped, it fits 32 bits.
-  Value Holds(const Index& guard) {
-    const std::string lane =
-        placement_.lane ? placement_.lane->AsAtom()->name : "";
-    const Index first_lane = guard.Substitute({{lane, 0}});
-    const Value last_live = b_.IndexValue(
-        Max(Min(first_lane, placement_.lanes()), -1), ElementType::kI32);
-    if (!guard.Uses(lane)) return Ge(last_live, 0);
-    return Le(
-        b_.Make({Opcode::kIndexValue,
-                 {},
-                 {{"lane", *placement_.lane}, {"value", *placement_.lane}},
-                 {last_live.type().WithShape(Shape({placement_.lanes()}))}}),
-        last_live);
   }
 
   // A serial loop that carries the state, or just the body if it runs once.
@@ -394,7 +387,12 @@ class Splitter {
     const auto join = [&](const State& parts) {
       Values all;
       for (const Values& part : parts) {
-        for (const Value value : part) all.push_back(Widen(value, lanes));
+        for (int i = 0; i < std::ssize(part); ++i) {
+          const bool is_uniform =
+              !IsSplittable(nest) &&
+              !dependence_.Varies(nest.op.result(i), placement_.lane_dim);
+          all.push_back(Widen(part[i], is_uniform ? 1 : lanes));
+        }
       }
       return all;
     };
@@ -411,10 +409,6 @@ class Splitter {
                           [&](auto carried) {
                             return join(body(trip.variable, divide(carried)));
                           }));
-  }
-
-  static Value Widen(Value value, int lanes) {
-    return lanes == 1 ? value : BroadcastTo(value, Shape({lanes}));
   }
 
   State Identities(const Nest& nest, absl::Span<const Instance> instances,
@@ -454,6 +448,7 @@ class Splitter {
   }
 
   const Schedule& schedule_;
+  const Dependence dependence_;
   Builder& b_;
   Placement placement_;
 };
@@ -473,7 +468,7 @@ Op* SplitLoops(const Op& kernel, const Schedule& schedule, const Index& work,
   if (GroupSize(schedule) > 1)
     spec.attributes.Set("group_size", GroupSize(schedule));
   spec.regions.push_back(builder.Region({}, [&](auto) {
-    Splitter(schedule, builder).EmitDomain(kernel);
+    Splitter(kernel, schedule, builder).EmitDomain(kernel);
     return Values();
   }));
   builder.set_location(kernel.location());
