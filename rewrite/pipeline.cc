@@ -17,6 +17,7 @@
 #include "graft/rewrite/lowerings/split_complex.h"
 #include "graft/rewrite/lowerings/unify_sizes.h"
 #include "graft/rewrite/lowerings/widen_halves.h"
+#include "graft/rewrite/merging/merge_kernels.h"
 #include "graft/rewrite/pass.h"
 #include "graft/rewrite/plan_buffers.h"
 #include "graft/rewrite/rules/simplify.h"
@@ -37,6 +38,7 @@ Pipeline DefaultPipeline() {
       {"lower-triangular-solve", LowerTriangularSolve},
       {"bufferize-loops", BufferizeLoops},
       {"fuse", Fuse},
+      {"merge-kernels", MergeKernels},
       {"split-complex", SplitComplex},
       {"widen-halves", WidenHalves},
       {"schedule", ScheduleKernels},

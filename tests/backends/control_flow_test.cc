@@ -414,7 +414,9 @@ TEST(HostLoopTest, LoopsInARowShareTheirBuffers) {
   const auto program = [](Builder& b, const Values& x) {
     Values last = x;
     for (int i = 0; i < 10; ++i)
-      last = Repeat(b, 9, last, [&](Carried c) { return Values{c[0] + x[0]}; });
+      last = Repeat(b, 9, last, [&](Carried c) {
+        return Values{Reverse(c[0], {0}) + x[0]};
+      });
     return last;
   };
   ASSERT_OK_AND_ASSIGN(Module module, BuildProgram({"f32[N]"}, program));
@@ -429,11 +431,12 @@ class EmulatedLoopTest : public EmulatorTest {};
 TEST_F(EmulatedLoopTest, ACountedLoopReplaysItsBodyAsAGraph) {
   // A trip has several kernels, since a single one would just be launched.
   const auto centre = [](Builder& b, const Values& x) {
-    return Repeat(b, x[0].dims()[0], {x[1]},
-                  [](Carried c) { return Values{c[0] - Mean(c[0], {0})}; });
+    return Repeat(b, x[0].dims()[0], {x[1]}, [](Carried c) {
+      return Values{c[0] - Mean(Reverse(c[0], {1}), {0})};
+    });
   };
   ASSERT_OK_AND_ASSIGN(const Executable loop,
-                       CompileProgram({"f32[N]", "f32[20, 40]"}, centre,
+                       CompileProgram({"f32[N]", "f32[20, C]"}, centre,
                                       {.backend = Backend::kCuda}));
   const auto count = [&](int size) {
     emulator().StartCounting();

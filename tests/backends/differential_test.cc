@@ -15,6 +15,7 @@
 #include "graft/rewrite/schedule/schedule.h"
 #include "tests/backends/run_program.h"
 #include "tests/support/backends.h"
+#include "tests/support/random_loops.h"
 #include "tests/support/random_programs.h"
 #include "tests/support/testing.h"
 
@@ -22,6 +23,13 @@ namespace graft {
 namespace {
 
 using Results = std::vector<std::vector<Tensor>>;
+
+// One in three is made of loops and branches, and so is each from a million on.
+absl::StatusOr<RandomProgram> ProgramFor(uint64_t seed, int64_t max_elements) {
+  return seed >= 1000000 || seed / 3 % 3 == 2
+             ? MakeRandomLoops(seed)
+             : MakeRandomProgram(seed, max_elements);
+}
 
 absl::StatusOr<Results> InterpretAll(const Module& module,
                                      const RandomProgram& program) {
@@ -85,7 +93,7 @@ class RandomChooser {
 void ExpectPassesKeepResults(
     const std::function<Target(uint64_t seed)>& target_for, int count) {
   for (const uint64_t seed : FuzzSeeds(count)) {
-    ASSERT_OK_AND_ASSIGN(RandomProgram program, MakeRandomProgram(seed, 1200));
+    ASSERT_OK_AND_ASSIGN(RandomProgram program, ProgramFor(seed, 1200));
     const std::string source = PrintText(program.module);
     ASSERT_OK_AND_ASSIGN(const Results expected,
                          InterpretAll(program.module, program));
@@ -129,7 +137,7 @@ GRAFT_TEST_ON_BACKENDS(DifferentialTest, Backend::kCpu, Backend::kCuda);
 
 TEST_P(DifferentialTest, CompiledCodeMatchesTheInterpreter) {
   for (const uint64_t seed : FuzzSeeds(backend() == Backend::kCpu ? 40 : 15)) {
-    ASSERT_OK_AND_ASSIGN(RandomProgram program, MakeRandomProgram(seed, 50000));
+    ASSERT_OK_AND_ASSIGN(RandomProgram program, ProgramFor(seed, 50000));
     SCOPED_TRACE(absl::StrCat("seed ", seed, "\n", PrintText(program.module)));
     ASSERT_OK_AND_ASSIGN(const Results expected,
                          InterpretAll(program.module, program));

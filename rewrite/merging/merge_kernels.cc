@@ -1,0 +1,317 @@
+#include "graft/rewrite/merging/merge_kernels.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "graft/ir/control_flow.h"
+#include "graft/ir/status.h"
+#include "graft/rewrite/engine/dead_code.h"
+#include "graft/rewrite/merging/liveness.h"
+#include "graft/rewrite/merging/merged_kernel.h"
+#include "graft/rewrite/merging/partition.h"
+#include "graft/rewrite/merging/trips.h"
+#include "graft/rewrite/merging/unrolling.h"
+#include "graft/rewrite/target.h"
+
+namespace graft {
+
+namespace merging {
+namespace {
+
+// These keep compile time and the number of parameters in bounds.
+constexpr int64_t kMaxOpsInLoop = 6000;
+constexpr int kMaxBuffers = 256;
+constexpr int kMaxBatchesTried = 8;
+constexpr int kMaxKernelsInRun = 32;
+// Fewer members leave most lanes idle.
+constexpr int64_t kSmallestBatch = 9;
+// A member's part of one kernel. Beyond it a launch hardly counts, and the
+// kernel is better off with a schedule of its own.
+constexpr int64_t kMaxMemberWork = 1 << 13;
+constexpr int64_t kMaxBlockWork = 1 << 17;
+// Work that has no batch is repeated for each vector of members.
+constexpr int64_t kFewMembers = 64;
+constexpr int64_t kLittleRepeatedWork = 400;
+// Unrolling may make a run of kernels this much more code.
+constexpr int64_t kMaxGrowth = 4;
+
+int64_t SizeOrMany(const Index& size) {
+  return size.is_constant() ? size.constant() : int64_t{1} << 40;
+}
+
+// The sizes that a batch of the kernel might have: its first dimensions', or
+// its last.
+void AddBatchSizes(const Op& kernel, std::vector<Index>& sizes) {
+  const auto add = [&](const Index& size) {
+    if (size.IsSize() && SizeOrMany(size) >= kSmallestBatch &&
+        std::find(sizes.begin(), sizes.end(), size) == sizes.end())
+      sizes.push_back(size);
+  };
+  const std::vector<Index> extents = ExtentsOf(LoopView(kernel).dims());
+  for (size_t count = 1; count <= extents.size(); ++count)
+    add(Product(absl::MakeConstSpan(extents).first(count)));
+  if (!extents.empty()) add(extents.back());
+}
+
+Partition PartitionInto(const Index& size, Function& function) {
+  return Partition(
+      size == 1 ? 0 : Index::Variable(function.NewName("member"), 0, size));
+}
+
+std::optional<int64_t> MemberWork(const Op& kernel,
+                                  const Partition& partition) {
+  const Share* share = partition.ShareOf(kernel);
+  return UnrolledOps(share != nullptr ? share->dims : LoopView(kernel).dims(),
+                     kernel.region());
+}
+
+// ---- Loops and branches.
+
+class ControlMerger {
+ public:
+  ControlMerger(Op& control, const Target& target)
+      : control_(control), target_(target) {
+    for (int i = 0; i < control.num_regions(); ++i) {
+      for (Block* block : HostBlocks(control.region(i))) {
+        for (Op& op : *block) {
+          if (op.Has(kLoop)) kernels_.push_back(&op);
+        }
+      }
+    }
+  }
+
+  absl::StatusOr<bool> Run() const {
+    if (!IsCandidate()) return false;
+    for (const Index& size : BatchSizes()) {
+      Partition partition = PartitionInto(size, control_.block()->function());
+      if (!partition.Add(control_) || !Pays(partition)) continue;
+      const std::vector<Op*> ops = WithInitializers(partition);
+      GRAFT_ASSIGN_OR_RETURN(
+          const bool is_merged,
+          ReplaceByKernel(ops, partition, !target_.has_many_threads));
+      if (is_merged) return true;
+    }
+    return false;
+  }
+
+ private:
+  // On the host, a failed check ends a while that might otherwise never end.
+  bool IsCandidate() const {
+    int64_t ops = 0;
+    for (const Op* kernel : kernels_) ops += RolledOps(kernel->region());
+    bool has_check = false;
+    bool has_while = false;
+    control_.Walk([&](Op& op) {
+      has_check |= op.Is(Opcode::kCheck);
+      has_while |= op.Is(Opcode::kWhile);
+    });
+    return ops <= kMaxOpsInLoop && !(has_check && has_while);
+  }
+
+  // Those that the most kernels have come first, and then the largest.
+  std::vector<Index> BatchSizes() const {
+    std::vector<Index> sizes;
+    std::vector<Index> all;
+    for (const Op* kernel : kernels_) {
+      std::vector<Index> own;
+      AddBatchSizes(*kernel, own);
+      AddBatchSizes(*kernel, sizes);
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    const auto rank = [&](const Index& size) {
+      return std::pair(std::count(all.begin(), all.end(), size),
+                       SizeOrMany(size));
+    };
+    std::stable_sort(
+        sizes.begin(), sizes.end(),
+        [&](const Index& a, const Index& b) { return rank(a) > rank(b); });
+    if (sizes.size() > kMaxBatchesTried) sizes.resize(kMaxBatchesTried);
+    sizes.emplace_back(1);
+    return sizes;
+  }
+
+  bool Pays(const Partition& partition) const {
+    const int64_t limit = target_.has_many_threads && !partition.is_batched()
+                              ? kMaxBlockWork
+                              : kMaxMemberWork;
+    int64_t own = 0;
+    int64_t repeated = 0;
+    for (const Op* kernel : kernels_) {
+      if (partition.TestsEachMember(*kernel)) continue;
+      const std::optional<int64_t> work = MemberWork(*kernel, partition);
+      if (!work || *work > limit) return false;
+      (partition.ShareOf(*kernel) != nullptr ? own : repeated) += *work;
+    }
+    if (partition.buffers().size() > kMaxBuffers) return false;
+    if (!partition.is_batched()) return true;
+    return own > 0 && (target_.has_many_threads ||
+                       SizeOrMany(partition.size()) <= kFewMembers ||
+                       repeated <= std::max(own, kLittleRepeatedWork));
+  }
+
+  // Brings in the kernels that fill carried buffers with constants. That saves
+  // launches, and shows where a counter starts.
+  std::vector<Op*> WithInitializers(Partition& partition) const {
+    std::vector<Op*> ops = {&control_};
+    for (const Value root : std::vector(partition.buffers())) {
+      if (!partition.UseOf(root).is_swapped) continue;
+      const std::vector<Op*> users = LivenessOf(root, ops).earlier_users;
+      if (users.size() != 1 || !users[0]->Is(Opcode::kLoop) ||
+          users[0]->num_operands() != 1 || !OnlyStoresTo(*users[0], root))
+        continue;
+      Partition wider = partition;
+      if (!wider.Add(*users[0]) ||
+          wider.UseOf(root).stride != partition.UseOf(root).stride ||
+          MemberWork(*users[0], wider).value_or(kMaxMemberWork + 1) >
+              kMaxMemberWork)
+        continue;
+      partition = std::move(wider);
+      ops.insert(ops.end() - 1, users[0]);
+    }
+    return ops;
+  }
+
+  static bool OnlyStoresTo(const Op& kernel, Value root) {
+    bool does = true;
+    kernel.region().Walk([&](Op& op) {
+      does &= op.Is(Opcode::kStore) ? RootBuffer(op.operand(1)) == root
+                                    : !op.Has(kHasEffects | kReadsMemory);
+    });
+    return does;
+  }
+
+  Op& control_;
+  const Target& target_;
+  std::vector<const Op*> kernels_;
+};
+
+// ---- Runs of kernels.
+
+// The neighbours that follow one kernel and share a batch with it.
+class Run {
+ public:
+  Run(Op& first, const Index& size)
+      : partition_(PartitionInto(size, first.block()->function())) {
+    int seen = 0;
+    for (Op* op = &first; op != nullptr && seen < kMaxKernelsInRun;
+         op = op->next()) {
+      if (op->Has(kControl | kHasEffects | kReadsMemory)) break;
+      if (!op->Has(kLoop)) continue;
+      ++seen;
+      if (!Take(*op) && (kernels_.empty() || Interferes(*op))) break;
+    }
+  }
+
+  // It must keep a buffer of small matrices or vectors out of memory.
+  bool Pays() const {
+    const auto is_saved = [&](Value root) {
+      const BufferUse& use = partition_.UseOf(root);
+      if (!use.is_written_in_parts ||
+          root.shape().NumElements() == partition_.size())
+        return false;
+      const Liveness liveness = LivenessOf(root, kernels_);
+      return !liveness.before && !liveness.after;
+    };
+    return kernels_.size() > 1 && unrolled_ <= kMaxGrowth * rolled_ &&
+           std::any_of(partition_.buffers().begin(), partition_.buffers().end(),
+                       is_saved);
+  }
+
+  const std::vector<Op*>& kernels() const { return kernels_; }
+  const Partition& partition() const { return partition_; }
+
+ private:
+  bool Take(Op& kernel) {
+    Partition wider = partition_;
+    if (kernel.Contains(kControl) || !wider.AddBatched(kernel)) return false;
+    const std::optional<int64_t> work = MemberWork(kernel, wider);
+    if (!work || unrolled_ + *work > kMaxUnrolledOps ||
+        wider.buffers().size() > kMaxBuffers)
+      return false;
+    partition_ = std::move(wider);
+    kernels_.push_back(&kernel);
+    unrolled_ += *work;
+    rolled_ += RolledOps(kernel.region());
+    return true;
+  }
+
+  // True unless the run's kernels can move down past this one.
+  bool Interferes(const Op& kernel) const {
+    bool interferes = false;
+    const std::vector<Value>& buffers = partition_.buffers();
+    kernel.region().Walk([&](Op& op) {
+      if (!IsAccess(op)) return;
+      const Value root = RootBuffer(op.operands().back());
+      interferes |=
+          std::find(buffers.begin(), buffers.end(), root) != buffers.end() &&
+          (op.Is(Opcode::kStore) || partition_.UseOf(root).is_written_in_parts);
+    });
+    return interferes;
+  }
+
+  Partition partition_;
+  std::vector<Op*> kernels_;
+  int64_t unrolled_ = 0;
+  int64_t rolled_ = 0;
+};
+
+// Notes in `merged` the kernels that are gone.
+absl::Status MergeRun(Op& first, absl::flat_hash_set<const Op*>& merged) {
+  std::vector<Index> sizes;
+  AddBatchSizes(first, sizes);
+  for (const Index& size : sizes) {
+    const Run run(first, size);
+    if (!run.Pays()) continue;
+    GRAFT_ASSIGN_OR_RETURN(
+        const bool is_merged,
+        ReplaceByKernel(run.kernels(), run.partition(), false));
+    if (!is_merged) continue;
+    merged.insert(run.kernels().begin(), run.kernels().end());
+    break;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MergeBlock(Block& block, const Target& target) {
+  std::vector<Op*> kernels;
+  for (Op& op : block) {
+    if (op.Has(kLoop) && op.Contains(kControl)) {
+      // The schedule knows no repeat, which a hand-written loop may hold.
+      Builder b(op);
+      if (NumberTrips(op, b) == nullptr) return b.status();
+      op.Erase();
+    }
+  }
+  for (Op& op : block) {
+    if (!op.Has(kControl)) continue;
+    GRAFT_ASSIGN_OR_RETURN(const bool is_merged,
+                           ControlMerger(op, target).Run());
+    for (int i = 0; !is_merged && i < op.num_regions(); ++i)
+      GRAFT_RETURN_IF_ERROR(MergeBlock(op.region(i), target));
+  }
+  for (Op& op : block) {
+    if (op.Has(kLoop)) kernels.push_back(&op);
+  }
+  absl::flat_hash_set<const Op*> merged;
+  for (Op* kernel : kernels) {
+    if (!merged.contains(kernel))
+      GRAFT_RETURN_IF_ERROR(MergeRun(*kernel, merged));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace merging
+
+absl::Status MergeKernels(Module& module, const Target& target) {
+  for (const auto& function : module.functions()) {
+    GRAFT_RETURN_IF_ERROR(merging::MergeBlock(function->body(), target));
+    RemoveDeadCode(function->body());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft
