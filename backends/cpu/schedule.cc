@@ -18,6 +18,7 @@ constexpr int64_t kBlockCycles = 4096;
 // Unrolling stops where it would take the body past this many ops.
 constexpr int kUnrollBudget = 64;
 constexpr int kFullUnrollBudget = 600;
+constexpr int kPeelBudget = 100;
 // A staged row stays in the first-level cache, or near it.
 constexpr int64_t kStagedRowBytes = 64 << 10;
 // With this many rows, threads have enough to share without cutting them.
@@ -137,6 +138,8 @@ class Chooser {
   void Vectorize(const LoopFacts& loop, const DimFacts& dim,
                  Schedule& schedule) const {
     Split& split = schedule.splits[dim.name] = {.lanes = lanes_, .peel = true};
+    // A second copy of a long body takes long to compile, and saves little.
+    split.peel = loop.ops <= kPeelBudget;
     // Several accumulators hide the latency of combining.
     if (loop.accumulators > 0)
       split.copies = Copies(loop.AllOps(), Guess(dim.extent) / lanes_, 4);

@@ -23,6 +23,7 @@ constexpr int64_t kMostPoints = int64_t{1} << 30;
 
 // In the time of one instruction.
 constexpr double kBarrierCost = 10;
+constexpr double kBarrierCostEach = 0.05;  // For each thread that waits.
 constexpr double kReductionRoundCost = 6;
 // Arrays that fit neither registers nor shared memory are in global memory.
 constexpr double kPrivateMemorySlowdown = 8;
@@ -73,7 +74,7 @@ Sharing ShareBody(const LoopFacts& outer, int threads) {
     best.cost *= Extent(loop);
     const double shared =
         std::ceil(Extent(loop) / threads) * SerialCost(loop, &dim) +
-        kBarrierCost +
+        kBarrierCost + threads * kBarrierCostEach +
         loop.accumulators * std::log2(threads) * kReductionRoundCost;
     if (loop.is_reorderable && shared < best.cost) {
       const Split split = {

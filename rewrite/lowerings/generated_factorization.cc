@@ -15,17 +15,21 @@ namespace {
 
 using Values = std::vector<Value>;
 
-// About how many scalar ops an unrolled factorisation may have.
-constexpr int64_t kMaxUnrolledOps = 150;
-constexpr int64_t kMaxUnrolledOpsOnGpu = 1000;
-// It fits a CUDA block's shared memory.
-constexpr int64_t kMaxMatrixBytes = 40 << 10;
+// More scalar ops than about this many take the CPU's compiler too long.
+constexpr int64_t kMaxUnrolledOps = 110;
+// On a GPU a matrix fits a thread's registers, or else a block's shared memory.
+constexpr int64_t kMaxRegisterBytes = 600;
+constexpr int64_t kMaxSharedBytes = 40 << 10;
+// A matrix for each of a CPU's lanes fits its L2 cache.
+constexpr int64_t kMaxNumbersInLanes = 8192;
+// For a batch that is too small for the lanes, the library is faster past this.
+constexpr int64_t kMaxNumbersAlone = 48 * 48;
 
 struct Form {
   bool is_unrolled;
   // Lanes and registers can't each be indexed by a pivot of their own.
   bool swaps_by_selects;
-  // A row length that is odd puts a column's elements in different banks.
+  // An odd row length spreads a column over banks, or over a cache's sets.
   bool pads_rows;
 };
 
@@ -35,18 +39,26 @@ std::optional<Form> ChooseForm(const FactorOperands& a, bool is_lu,
   if (!a.rows.is_constant() || !a.columns.is_constant()) return std::nullopt;
   const auto [least, order] =
       std::minmax({a.rows.constant(), a.columns.constant()});
-  if (least == 0 || order > target.max_generated_solve_order ||
-      least * order * ByteWidth(a.element) > kMaxMatrixBytes)
+  if (least == 0 || order > target.max_generated_solve_order)
     return std::nullopt;
-  const int64_t cube = least * least * order;
   const int64_t parts = IsComplex(a.element) ? 2 : 1;
+  const int64_t cube = least * least * order;
   const int64_t ops = is_lu ? parts * cube + parts * parts * cube * 2 / 3
                             : parts * parts * cube / 6;
-  const bool is_gpu = target.has_many_threads;
-  if (ops <= (is_gpu ? kMaxUnrolledOpsOnGpu : kMaxUnrolledOps))
-    return Form{true, true, false};
-  const bool fills_lanes = !is_gpu && !ProveAtMost(a.count, 3);
-  return Form{false, fills_lanes, is_gpu};
+  if (target.has_many_threads) {
+    const int64_t bytes = least * order * ByteWidth(a.element);
+    if (bytes > kMaxSharedBytes) return std::nullopt;
+    const bool unrolls = bytes <= kMaxRegisterBytes && ops <= 1000;
+    return Form{unrolls, unrolls, /*pads_rows=*/true};
+  }
+  if (ops <= kMaxUnrolledOps) return Form{true, true, false};
+  const bool fills_lanes = !ProveAtMost(a.count, 3);
+  const int64_t row = parts * a.columns.constant();
+  const bool pads = fills_lanes && row % 32 == 0;
+  if (a.rows.constant() * (row + (pads ? parts : 0)) >
+      (fills_lanes ? kMaxNumbersInLanes : kMaxNumbersAlone))
+    return std::nullopt;
+  return Form{false, fills_lanes, pads};
 }
 
 // One matrix, and the loops over it: in a local array, or unrolled in scalars.

@@ -13,12 +13,17 @@ namespace {
 
 using Values = std::vector<Value>;
 
+constexpr int64_t kMaxCopiedBytes = 8 << 10;
+
 // Rows are solved a block at a time, in registers. A loop over the known
 // unknowns gives each row's sum, and the block's own triangle is unrolled.
 struct Blocking {
   int64_t rows;
   // The sums may be taken in any order, and so by lanes or threads.
   bool shares_sums = false;
+  // Each system is first copied to local arrays. The batch can then go across
+  // a CPU's lanes, with one transposition on the way in and one on the way out.
+  bool is_copied = false;
 };
 
 // The CPU's figures come from tools/bench/sweep.py.
@@ -28,15 +33,17 @@ std::optional<Blocking> ChooseBlocking(const SolveOperands& solve,
   if (!order.is_constant() || order == 0 ||
       order.constant() > target.max_generated_solve_order)
     return std::nullopt;
+  const int64_t n = order.constant();
   const int64_t block = IsComplex(solve.element) ? 4 : 8;
-  const bool has_few_sides =
-      ProveAtMost(solve.sides(), target.has_many_threads ? 7 : 3);
-  // Across a batch, the CPU would transpose each row of the matrix too.
-  const bool is_cheap_to_unroll = target.has_many_threads || !has_few_sides;
-  if (order.constant() <= (is_cheap_to_unroll ? 2 * block : block))
-    return Blocking{order.constant()};
-  return Blocking{block, has_few_sides && (target.has_many_threads ||
-                                           order.constant() >= 32)};
+  const bool is_gpu = target.has_many_threads;
+  const bool has_few_sides = ProveAtMost(solve.sides(), is_gpu ? 7 : 4);
+  // A GPU's thread can't index its registers, so blocks cost it more.
+  if (n <= (is_gpu ? 2 * block : block)) return Blocking{n};
+  if (!is_gpu && has_few_sides && solve.sides().is_constant() &&
+      !ProveAtMost(solve.batch, 3) &&
+      n * n * ByteWidth(solve.computed_as()) <= kMaxCopiedBytes)
+    return Blocking{4, /*shares_sums=*/false, /*is_copied=*/true};
+  return Blocking{block, has_few_sides && (is_gpu || n >= 32)};
 }
 
 // Solves for one right-hand side. The matrices' data are the loop's buffers.
@@ -149,6 +156,44 @@ class Substituter {
   Value negated_;  // The solution so far, if there are several blocks.
 };
 
+// Copies matrix `batch`, along the rows or columns of `from` as they lie.
+void CopyMatrix(const Matrices& from, const Matrices& to, const Index& batch,
+                const Index& rows, const Index& columns, Builder& builder) {
+  const LoopDim i = builder.Dim(Iterator::kParallel, "row", 0, rows);
+  const LoopDim j = builder.Dim(Iterator::kParallel, "column", 0, columns);
+  builder.Loop(
+      {{from.column_major ? j : i, from.column_major ? i : j}}, [&](auto) {
+        builder.Store(
+            builder.Load(from.data, from.At(batch, i.variable, j.variable)),
+            to.data, to.At(batch, i.variable, j.variable));
+        return Values();
+      });
+}
+
+void SolveInCopies(const SolveOperands& solve, const Blocking& blocking,
+                   const Matrices& a, const Matrices& b, const Matrices& x,
+                   const Index& batch, Builder& builder) {
+  const auto copy_of = [&](const Matrices& from, const Index& m,
+                           const Index& n) {
+    Matrices copy = {{}, from.column_major, /*shared=*/true};
+    copy.data =
+        NewBuffer(Type::Ranked(solve.element, copy.At(0, m, n)), builder);
+    CopyMatrix(from, copy, batch, m, n, builder);
+    return copy;
+  };
+  const Matrices own_a =
+      a.shared ? a : copy_of(a, solve.order(), solve.order());
+  const Matrices own_x = copy_of(b, solve.m, solve.n);
+  const LoopDim side =
+      builder.Dim(Iterator::kParallel, "side", 0, solve.sides());
+  builder.Loop({{side}}, [&](auto) {
+    Substituter(solve, own_a, own_x, own_x, batch, side.variable, builder)
+        .Run(blocking);
+    return Values();
+  });
+  CopyMatrix(own_x, x, batch, solve.m, solve.n, builder);
+}
+
 }  // namespace
 
 Replacement GenerateSubstitution(const Op& op, const Target& target,
@@ -178,18 +223,23 @@ Replacement GenerateSubstitution(const Op& op, const Target& target,
   if (x.column_major) std::swap(dims.end()[-2], dims.back());
   const Value solution = builder.Alloc(
       Type::Ranked(solve.element, dims).AsBuffer(), {{"uninitialized", true}});
-  const LoopSpec loop = {
+  LoopSpec loop = {
       .dims = {builder.Dim(Iterator::kParallel, "batch", 0, solve.batch),
                builder.Dim(Iterator::kParallel, "side", 0, solve.sides())},
       .inputs = {input(a, order, order), input(b, solve.m, solve.n)},
       .outputs = {flattened(solution, x.At(solve.batch, solve.m, solve.n))}};
+  if (blocking->is_copied) loop.dims.pop_back();
   builder.Loop(loop, [&](absl::Span<const Value> buffers) {
     a.data = buffers[0];
     b.data = buffers[1];
     x.data = buffers[2];
-    Substituter(solve, a, b, x, loop.dims[0].variable, loop.dims[1].variable,
-                builder)
-        .Run(*blocking);
+    const Index& batch = loop.dims[0].variable;
+    if (blocking->is_copied) {
+      SolveInCopies(solve, *blocking, a, b, x, batch, builder);
+    } else {
+      Substituter(solve, a, b, x, batch, loop.dims[1].variable, builder)
+          .Run(*blocking);
+    }
     return std::vector<Value>();
   });
   return solve.Result(solution, builder);

@@ -12,7 +12,7 @@ constexpr double kShuffledAccess = 5;
 constexpr double kCombineLanes = 20;
 // The local arrays of all the lanes fit any thread's stack, and the L2 cache.
 constexpr int64_t kMaxLaneArrayBytes = 512 << 10;
-constexpr int kMaxTransposedOps = 400;
+constexpr int kMaxTransposedOps = 256;
 
 struct Choice {
   double cost;
@@ -30,14 +30,19 @@ bool Contains(absl::Span<const std::string> names, const std::string& name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-// With itself.
-int64_t Neighbours(const LoopFacts& loop, const AccessFacts& access) {
-  return std::count_if(loop.accesses.begin(), loop.accesses.end(),
-                       [&](const AccessFacts& other) {
-                         return other.buffer == access.buffer &&
-                                other.is_store == access.is_store &&
-                                (other.offset - access.offset).is_constant();
-                       });
+// Those that one vector's length may hold with it, itself included. Unrolling a
+// second dimension may fill the gaps between farther ones.
+int64_t Neighbours(const LoopFacts& loop, const AccessFacts& access,
+                   int lanes) {
+  return std::count_if(
+      loop.accesses.begin(), loop.accesses.end(),
+      [&](const AccessFacts& other) {
+        if (other.buffer != access.buffer || other.is_store != access.is_store)
+          return false;
+        const Index gap = other.offset - access.offset;
+        return gap.is_constant() &&
+               (loop.dims.size() > 1 || std::abs(gap.constant()) < lanes);
+      });
 }
 
 // The elements that one iteration moves on by, if the access is strided in
@@ -48,7 +53,7 @@ int64_t RowStep(const LoopFacts& inner, const AccessFacts& access,
   if (access.is_local || !stride || ProveAtMost(*stride, 1)) return 0;
   const std::optional<Index> step = LaneStride(access, inner.dims.back(), 1);
   return step && step->is_constant() && step->constant() > 0 &&
-                 step->constant() <= Neighbours(inner, access)
+                 step->constant() <= Neighbours(inner, access, lanes)
              ? step->constant()
              : 0;
 }
@@ -60,7 +65,7 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
   if (stride == Index(-1)) return 2;
   // What is both written and read is never shuffled, but goes lane by lane.
   if (access.is_local) return lanes * 4;
-  const int64_t neighbours = Neighbours(loop, access);
+  const int64_t neighbours = Neighbours(loop, access, lanes);
   if (stride && neighbours > 2) return kShuffledAccess;
   // Whole vectors are read and shuffled, however few of their elements count.
   if (stride && stride->is_constant() && stride->constant() > 0 &&
