@@ -29,7 +29,7 @@ constexpr int64_t kMaxPartialSums = 1 << 20;
 // Larger outputs would only push their own inputs out of the caches.
 constexpr int64_t kStreamingBytes = 12 << 20;
 constexpr int64_t kStreamingVectors = 1024;
-constexpr int kMaxGeneratedSolveOrder = 128;
+constexpr int kMaxGeneratedSolveOrder = 512;
 
 int RegisterBytes() {
 #if defined(__x86_64__)

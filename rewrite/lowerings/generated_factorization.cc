@@ -20,10 +20,13 @@ constexpr int64_t kMaxUnrolledOps = 110;
 // On a GPU a matrix fits a thread's registers, or else a block's shared memory.
 constexpr int64_t kMaxRegisterBytes = 600;
 constexpr int64_t kMaxSharedBytes = 40 << 10;
-// A matrix for each of a CPU's lanes fits its L2 cache.
-constexpr int64_t kMaxNumbersInLanes = 8192;
-// For a batch that is too small for the lanes, the library is faster past this.
-constexpr int64_t kMaxNumbersAlone = 48 * 48;
+// The most real numbers in a matrix for which a CPU's library is no faster.
+struct Crossover {
+  int64_t across_lanes;
+  int64_t alone;  // In a batch that is too small to fill the lanes.
+};
+constexpr Crossover kCholeskyCrossover = {8192, 1024};
+constexpr Crossover kLuCrossover = {4200, 1600};
 
 struct Form {
   bool is_unrolled;
@@ -52,11 +55,13 @@ std::optional<Form> ChooseForm(const FactorOperands& a, bool is_lu,
     return Form{unrolls, unrolls, /*pads_rows=*/true};
   }
   if (ops <= kMaxUnrolledOps) return Form{true, true, false};
-  const bool fills_lanes = !ProveAtMost(a.count, 3);
+  const bool fills_lanes =
+      !ProveAtMost(a.count, std::max<int64_t>(order / 4, 4) - 1);
+  const Crossover& most = is_lu ? kLuCrossover : kCholeskyCrossover;
   const int64_t row = parts * a.columns.constant();
   const bool pads = fills_lanes && row % 32 == 0;
   if (a.rows.constant() * (row + (pads ? parts : 0)) >
-      (fills_lanes ? kMaxNumbersInLanes : kMaxNumbersAlone))
+      (fills_lanes ? most.across_lanes : most.alone))
     return std::nullopt;
   return Form{false, fills_lanes, pads};
 }
