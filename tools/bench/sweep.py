@@ -3,27 +3,25 @@
     python3 tools/bench/sweep.py build/graft                      # a third of the grid
     python3 tools/bench/sweep.py build/graft --every 1 --ops cholesky --orders 24 25 --types f64
 
+Each time is that of the quickest call in a short window, since few calls give no steady median.
 Needs jax and scipy. Exits 1 on a wrong result, or if a point is under --at-least.
 """
 
 import argparse
 import itertools
-import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from compare import PEER_SETTINGS
+from graft_command import PEER_SETTINGS, Graft
 from jax.scipy.linalg import solve_triangular
 
 OPS: dict[str, Callable[..., Any]] = {
@@ -86,24 +84,17 @@ def time_xla(function: Callable[..., Any], operands: list[np.ndarray]) -> tuple[
         start = time.perf_counter()
         jax.block_until_ready(compiled(*on_device))
         samples.append(1e6 * (time.perf_counter() - start))
-    return statistics.median(samples), result, lowered.as_text()
+    return min(samples), result, lowered.as_text()
 
 
-def time_graft(graft: str, text: str, operands: list[np.ndarray], calls: int) -> tuple[dict[str, float], np.ndarray]:
+def time_graft(graft: Graft, text: str, operands: list[np.ndarray], calls: int) -> tuple[dict[str, float], np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "program.mlir").write_text(text)
-        np.savez(f"{folder}/in.npz", *operands)
-        command = [graft, "bench", f"{folder}/program.mlir", "--backend", "cpu", "--json", "--repeat", str(calls)]
-        command += ["--input", f"{folder}/in.npz", "--output", f"{folder}/out.npy"]
-        environment = {k: v for k, v in os.environ.items() if k not in PEER_SETTINGS}
-        environment["GRAFT_CACHE_DIR"] = f"{folder}/cache"
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        if done.returncode:
-            raise RuntimeError(done.stderr.strip() or f"graft ended with status {done.returncode}")
-        return json.loads(done.stdout), np.load(f"{folder}/out.npy")
+        inputs, output = f"{folder}/in.npz", f"{folder}/out.npy"
+        np.savez(inputs, *operands)
+        return graft.bench(text, "--repeat", str(calls), "--input", inputs, "--output", output), np.load(output)
 
 
-def measure(point: Point, graft: str, dispatch_us: float) -> float:
+def measure(point: Point, graft: Graft, dispatch_us: float) -> float:
     operands = point.operands()
     xla_us, expected, text = time_xla(OPS[point.op], operands)
     xla_us = max(xla_us - dispatch_us, 1)
@@ -113,8 +104,8 @@ def measure(point: Point, graft: str, dispatch_us: float) -> float:
     error = np.abs(actual - expected).max()
     if not error <= 100 * np.finfo(expected.dtype).eps:
         raise RuntimeError(f"wrong result: off by {error:.3g}")
-    speedup = xla_us / figures["median_us"]
-    print(f"{xla_us:12.1f}{figures['median_us']:12.2f}{speedup:9.2f}x{figures['compile_ms']:12.0f}", flush=True)
+    speedup = xla_us / figures["min_us"]
+    print(f"{xla_us:12.1f}{figures['min_us']:12.2f}{speedup:9.2f}x{figures['compile_ms']:12.0f}", flush=True)
     return speedup
 
 
@@ -144,7 +135,7 @@ def main() -> int:
     for point in points(options):
         print(f"{point.op:11}{point.type:4}{point.order:6}{point.sides or '':6}{point.batch:8}", end="")
         try:
-            speedups[point] = measure(point, options.graft, dispatch_us)
+            speedups[point] = measure(point, Graft(options.graft, "cpu"), dispatch_us)
         except (RuntimeError, OSError) as error:
             failures += 1
             print(f"  FAILED: {error}", flush=True)
