@@ -49,6 +49,16 @@ int Copies(int ops, int64_t steps, int most) {
   return static_cast<int>(std::bit_floor(static_cast<uint64_t>(copies)));
 }
 
+// Each such access is a loop over the lanes, and too long to copy.
+bool Gathers(const LoopFacts& loop, const DimFacts& dim) {
+  return std::any_of(
+      loop.accesses.begin(), loop.accesses.end(),
+      [&](const AccessFacts& access) {
+        const std::vector<std::string>& dims = access.gathers_along;
+        return std::count(dims.begin(), dims.end(), dim.name) > 0;
+      });
+}
+
 class Chooser {
  public:
   Chooser(const KernelFacts& facts, int register_bytes)
@@ -163,7 +173,7 @@ class Chooser {
     // too.
     const DimFacts* partner =
         loop.accumulators == 0 ? TransposedPartner(loop, dim, lanes_) : nullptr;
-    if (partner == nullptr) return;
+    if (partner == nullptr || Gathers(loop, dim)) return;
     const int copies =
         static_cast<int>(std::min<int64_t>(Guess(partner->extent), lanes_));
     if (copies * loop.AllOps() > kFullUnrollBudget) return;

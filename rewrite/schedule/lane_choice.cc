@@ -10,7 +10,7 @@ namespace {
 // In cycles, for a whole vector.
 constexpr double kShuffledAccess = 5;
 constexpr double kCombineLanes = 20;
-// The local arrays of all the lanes fit any thread's stack, and the L2 cache.
+// The local arrays of all the lanes are on the stack, and fit the L2 cache.
 constexpr int64_t kMaxLaneArrayBytes = 512 << 10;
 constexpr int kMaxTransposedOps = 256;
 
@@ -64,7 +64,7 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
   if (stride == Index(0) || stride == Index(1)) return 1;
   if (stride == Index(-1)) return 2;
   // What is both written and read is never shuffled, but goes lane by lane.
-  if (access.is_local) return lanes * 4;
+  if (access.is_local) return lanes * 8;
   const int64_t neighbours = Neighbours(loop, access, lanes);
   if (stride && neighbours > 2) return kShuffledAccess;
   // Whole vectors are read and shuffled, however few of their elements count.
