@@ -43,6 +43,13 @@ bool IsInMemory(Value value) {
   return value.op() == nullptr || !IsFusible(*value.op());
 }
 
+// Such as the terms of a small matrix product, which are many more than its
+// factors.
+bool IsOnlyReduced(Value value) {
+  return value.HasOneUse() && value.op()->Has(kElementwise) &&
+         value.Users()[0]->Is(Opcode::kReduce);
+}
+
 bool IsFull(const Kernel& kernel) {
   return kernel.elements.size() > kMaxElementsInKernel ||
          kernel.buffers.size() > kMaxBuffersInKernel;
@@ -148,7 +155,7 @@ class Planner {
       return "the indices at which it is read have grown too complex";
     }
     if (is_free && traits.weight < kHeavy) return "";
-    if (demands.size() > kMaxElementsOfOneValue)
+    if (demands.size() > kMaxElementsOfOneValue && !IsOnlyReduced(value))
       return "it is read at too many different indices";
 
     Index evaluations;
