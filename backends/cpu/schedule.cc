@@ -19,6 +19,8 @@ constexpr int64_t kBlockCycles = 4096;
 constexpr int kUnrollBudget = 64;
 constexpr int kFullUnrollBudget = 600;
 constexpr int kPeelBudget = 100;
+constexpr int kHeavyOps = 64;
+constexpr int kOpsToHideAMask = 24;
 // A staged row stays in the first-level cache, or near it.
 constexpr int64_t kStagedRowBytes = 64 << 10;
 // With this many rows, threads have enough to share without cutting them.
@@ -150,6 +152,10 @@ class Chooser {
     Split& split = schedule.splits[dim.name] = {.lanes = lanes_, .peel = true};
     // A second copy of a long body takes long to compile, and saves little.
     split.peel = loop.ops <= kPeelBudget;
+    // A second body would double the compile time, to save a few masks.
+    if (ProveAtMost(schedule.streaming, 0) && loop.ops >= kHeavyOps &&
+        loop.ops >= kOpsToHideAMask * std::ssize(loop.accesses))
+      split.peel = false;
     // Several accumulators hide the latency of combining.
     if (loop.accumulators > 0)
       split.copies = Copies(loop.AllOps(), Guess(dim.extent) / lanes_, 4);
