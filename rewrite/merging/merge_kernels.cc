@@ -89,9 +89,8 @@ class ControlMerger {
       Partition partition = PartitionInto(size, control_.block()->function());
       if (!partition.Add(control_) || !Pays(partition)) continue;
       const std::vector<Op*> ops = WithInitializers(partition);
-      GRAFT_ASSIGN_OR_RETURN(
-          const bool is_merged,
-          ReplaceByKernel(ops, partition, !target_.has_many_threads));
+      GRAFT_ASSIGN_OR_RETURN(const bool is_merged,
+                             ReplaceByKernel(ops, partition, target_));
       if (is_merged) return true;
     }
     return false;
@@ -259,7 +258,8 @@ class Run {
 };
 
 // Notes in `merged` the kernels that are gone.
-absl::Status MergeRun(Op& first, absl::flat_hash_set<const Op*>& merged) {
+absl::Status MergeRun(Op& first, const Target& target,
+                      absl::flat_hash_set<const Op*>& merged) {
   std::vector<Index> sizes;
   AddBatchSizes(first, sizes);
   for (const Index& size : sizes) {
@@ -267,7 +267,7 @@ absl::Status MergeRun(Op& first, absl::flat_hash_set<const Op*>& merged) {
     if (!run.Pays()) continue;
     GRAFT_ASSIGN_OR_RETURN(
         const bool is_merged,
-        ReplaceByKernel(run.kernels(), run.partition(), false));
+        ReplaceByKernel(run.kernels(), run.partition(), target));
     if (!is_merged) continue;
     merged.insert(run.kernels().begin(), run.kernels().end());
     break;
@@ -298,7 +298,7 @@ absl::Status MergeBlock(Block& block, const Target& target) {
   absl::flat_hash_set<const Op*> merged;
   for (Op* kernel : kernels) {
     if (!merged.contains(kernel))
-      GRAFT_RETURN_IF_ERROR(MergeRun(*kernel, merged));
+      GRAFT_RETURN_IF_ERROR(MergeRun(*kernel, target, merged));
   }
   return absl::OkStatus();
 }

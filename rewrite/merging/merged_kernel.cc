@@ -5,8 +5,10 @@
 #include "graft/ir/builder.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/engine/driver.h"
+#include "graft/rewrite/merging/cost.h"
 #include "graft/rewrite/merging/frozen_loops.h"
 #include "graft/rewrite/merging/joining.h"
+#include "graft/rewrite/merging/lookahead.h"
 #include "graft/rewrite/merging/promotion.h"
 #include "graft/rewrite/merging/trips.h"
 #include "graft/rewrite/merging/unrolling.h"
@@ -20,60 +22,81 @@ namespace {
 // Not worth a loop, even if lanes could share it.
 constexpr UnrollLimits kTinyLoops = {.ops = 64, .iterations = 2};
 
-// A kernel that each step replaces by a better copy.
+// Straight-line code is slow to compile, and must make up for that.
+constexpr double kLeastGain = 1.2;
+
+// A kernel that each step replaces by a better copy. It is erased unless kept.
 class Draft {
  public:
-  Draft(Op& kernel, Builder& b) : kernel_(&kernel), b_(b) {}
-
-  Op& kernel() const { return *kernel_; }
-
-  void Scalarize(bool keeps_vectors) {
-    const bool fits =
-        UnrolledOps({}, kernel_->region()).value_or(kMaxUnrolledOps + 1) <=
-        kMaxUnrolledOps;
-    Become(UnrollInnerLoops(
-        *kernel_,
-        fits && !keeps_vectors ? UnrollLimits{kMaxUnrolledOps} : kTinyLoops,
-        b_));
-    Become(PromoteArrays(*kernel_, b_));
-    Simplify();
+  Draft(Op& joined, const UnrollLimits& limits, Builder& b)
+      : kernel_(UnrollInnerLoops(joined, limits, b)), b_(b) {
+    Apply(PromoteArrays);
+    if (b_.ok()) b_.Fail(ApplyRules(kernel_->region(), SimplificationRules()));
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    if (kernel_ != nullptr) kernel_->Erase();
   }
 
-  void Number() { Become(NumberTrips(*kernel_, b_)); }
+  // Returns false if the members can't run their loops apart after all.
+  bool FinishLoops(const Partition& partition) {
+    if (!b_.ok() || (partition.splits_conditions() && !ThawLoops(*kernel_)))
+      return false;
+    if (kernel_->Contains(kControl)) Apply(NumberTrips);
+    if (!partition.is_batched()) Apply(LookAhead);
+    return b_.ok();
+  }
+
+  double Cost(const Target& target) const {
+    return SharedCost(kernel_->region(), target);
+  }
+  void Keep() { kernel_ = nullptr; }
 
  private:
-  void Become(Op* successor) {
-    if (successor != nullptr) std::exchange(kernel_, successor)->Erase();
-  }
-
-  void Simplify() {
-    if (b_.ok()) b_.Fail(ApplyRules(kernel_->region(), SimplificationRules()));
+  void Apply(Op* (*step)(Op&, Builder&)) {
+    if (Op* successor = b_.ok() ? step(*kernel_, b_) : nullptr)
+      std::exchange(kernel_, successor)->Erase();
   }
 
   Op* kernel_;
   Builder& b_;
 };
 
+// A batch has work for all lanes and threads, so straight-line code suits it
+// best.
+bool AddBestForm(Op& joined, const Partition& partition, const Target& target,
+                 Builder& b) {
+  const bool fits =
+      UnrolledOps({}, joined.region()).value_or(kMaxUnrolledOps + 1) <=
+      kMaxUnrolledOps;
+  Draft first(joined, fits ? UnrollLimits{kMaxUnrolledOps} : kTinyLoops, b);
+  if (!first.FinishLoops(partition)) return false;
+  if (fits && !partition.is_batched()) {
+    Draft rolled(joined, kTinyLoops, b);
+    if (rolled.FinishLoops(partition) &&
+        rolled.Cost(target) < kLeastGain * first.Cost(target)) {
+      rolled.Keep();
+      return true;
+    }
+  }
+  first.Keep();
+  return true;
+}
+
 }  // namespace
 
 absl::StatusOr<bool> ReplaceByKernel(absl::Span<Op* const> ops,
                                      const Partition& partition,
-                                     bool keeps_vectors) {
+                                     const Target& target) {
   Builder b(*ops.back());
   Op* joined = JoinKernels(ops, partition, b);
+  const bool is_added =
+      joined != nullptr && AddBestForm(*joined, partition, target, b);
   GRAFT_RETURN_IF_ERROR(b.status());
-  if (joined == nullptr) return false;
-  Draft draft(*joined, b);
-  draft.Scalarize(keeps_vectors && !partition.is_batched());
-  GRAFT_RETURN_IF_ERROR(b.status());
-  if (partition.splits_conditions() && !ThawLoops(draft.kernel())) {
-    draft.kernel().Erase();
-    return false;
-  }
-  if (ops.back()->Has(kControl)) draft.Number();
-  GRAFT_RETURN_IF_ERROR(b.status());
-  for (Op* op : ops) op->Erase();
-  return true;
+  if (joined != nullptr) joined->Erase();
+  for (size_t i = 0; is_added && i < ops.size(); ++i) ops[i]->Erase();
+  return is_added;
 }
 
 }  // namespace merging

@@ -7,6 +7,7 @@
 #include "absl/types/span.h"
 #include "graft/ir/op.h"
 #include "graft/rewrite/merging/partition.h"
+#include "graft/rewrite/pass.h"
 
 namespace graft {
 
@@ -17,10 +18,9 @@ inline constexpr int64_t kMaxUnrolledOps = 3000;
 
 // Replaces the partition's ops by one kernel, where the last of them stood.
 // Returns false, with the ops as they were, if that turns out to be impossible.
-// `keeps_vectors` leaves the inner loops of a kernel with no batch for lanes.
 absl::StatusOr<bool> ReplaceByKernel(absl::Span<Op* const> ops,
                                      const Partition& partition,
-                                     bool keeps_vectors);
+                                     const Target& target);
 
 }  // namespace merging
 

@@ -1,6 +1,7 @@
 #include "graft/rewrite/merging/trips.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <utility>
@@ -18,7 +19,16 @@ namespace graft {
 namespace merging {
 namespace {
 
+// A smaller one keeps any count of trips that can be run within 64 bits.
+constexpr int64_t kLargeStep = 1 << 12;
+
 using Values = std::vector<Value>;
+
+// Within the range at which bind_index saturates.
+bool IsModerate(const Index& index) {
+  return ProveAtMost(index, kLargestRuntimeIndex) &&
+         ProveAtMost(-kLargestRuntimeIndex, index);
+}
 
 // The axis, and the index along it, that no other trip shares.
 std::optional<std::pair<int, Index>> OwnSlice(const Op& access,
@@ -80,9 +90,7 @@ class Numberer {
 
   bool VisitBinding(const Op& op) {
     const std::optional<Index> value = AsIndex(cloner_(op.operand(0)));
-    if (!value || !ProveAtMost(*value, kLargestRuntimeIndex) ||
-        !ProveAtMost(-kLargestRuntimeIndex, *value))
-      return false;
+    if (!value || !IsModerate(*value)) return false;
     cloner_
         .substitution()[op.attributes().GetIndex("variable").AsAtom()->name] =
         *value;
@@ -90,18 +98,15 @@ class Numberer {
   }
 
   // What the op carries at the position when `trips` are done, if that is a
-  // counter that never wraps around.
+  // counter. Its index_value wraps around just as it does.
   std::optional<Index> Counter(const Op& op, int position,
                                const Index& trips) const {
     const Value first = cloner_(op.operand(position));
     const std::optional<Index> start = AsIndex(first);
     const int64_t step = start ? StepOf(op.region(), position) : 0;
-    if (!start || step == 0) return std::nullopt;
-    const IntegerRange range = RangeOf(first.element());
-    const Index last = *start + op.attributes().GetIndex("count") * step;
-    const bool fits = step > 0 ? ProveAtMost(last, range.most)
-                               : ProveAtMost(range.least, last);
-    if (!fits) return std::nullopt;
+    if (!start || !IsModerate(*start) || step == 0 ||
+        std::abs(step / kLargeStep) > 0)
+      return std::nullopt;
     return *start + trips * step;
   }
 

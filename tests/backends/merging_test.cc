@@ -5,7 +5,7 @@
 
 #include "graft/backends/cpu/schedule.h"
 #include "graft/ir/control_flow.h"
-#include "graft/ir/formats/text.h"
+#include "graft/ir/indexing_ops.h"
 #include "graft/ir/linear_algebra.h"
 #include "graft/ir/tensor_ops.h"
 #include "tests/backends/run_program.h"
@@ -83,6 +83,21 @@ Values Density(Builder&, const Values& x) {
   return {Sum(y * y, {1, 2}) + Log(Sum(root, {1, 2}))};
 }
 
+// A walk whose steps take long to compute from x[0], but not from each other.
+Values Walk(Builder& b, const Values& x) {
+  const Value zero = b.Constant(kI32, 0);
+  const Values last =
+      Repeat(b, x[0].dims()[0], {zero, zero, x[0]}, [&](Carried c) {
+        Value step = DynamicSlice(x[0], {c[0]}, {1});
+        for (int round = 0; round < 12; ++round)
+          step = (step * 77 + round) ^ ShiftRightLogical(step, 5);
+        const Value place = c[1] * 3 + step;
+        return Values{c[0] + 1, Reshape(place, Shape()),
+                      DynamicUpdateSlice(c[2], place, {c[0]})};
+      });
+  return {last[1], last[2]};
+}
+
 class MergingTest : public BackendTest {};
 GRAFT_TEST_ON_BACKENDS(MergingTest, Backend::kCpu, Backend::kCuda);
 
@@ -114,6 +129,19 @@ TEST_P(MergingTest, FactorizationsGiveTheSameInsideAKernel) {
   }
 }
 
+TEST_P(MergingTest, LookingAheadKeepsTheOrderOfTrips) {
+  for (const int trips : {13, 128, 300}) {
+    const std::vector<Tensor> inputs = {RandomTensor(kI32, {trips}, 1)};
+    ASSERT_OK_AND_ASSIGN(const auto actual,
+                         RunProgram(inputs, Walk, options()));
+    ASSERT_OK_AND_ASSIGN(
+        const auto expected,
+        RunProgram(inputs, Walk, {.backend = Backend::kReference}));
+    EXPECT_TRUE(TensorsMatch(actual[0], expected[0]));
+    EXPECT_TRUE(TensorsMatch(actual[1], expected[1]));
+  }
+}
+
 class EmulatedMergingTest : public EmulatorTest {};
 
 TEST_F(EmulatedMergingTest, ABatchedFilterIsOneLaunchForAnyNumberOfSteps) {
@@ -135,6 +163,7 @@ struct Structure {
   int kernels = 0;
   int host_controls = 0;
   int vector_loops = 0;  // Those that carry vectors.
+  int vector_products = 0;
   int ops = 0;
 };
 
@@ -147,6 +176,8 @@ Structure StructureOf(const std::vector<std::string>& types,
   Structure structure;
   module->main().body().Walk([&](Op& op) {
     ++structure.ops;
+    structure.vector_products +=
+        op.Is(Opcode::kMultiply) && op.result().rank() == 1;
     structure.kernels += op.Is(Opcode::kKernel);
     structure.host_controls += op.Has(kControl) && IsHostLevel(*op.block());
     structure.vector_loops += (op.Is(Opcode::kWhile) || op.Is(Opcode::kFor)) &&
@@ -166,6 +197,11 @@ TEST(MergedStructureTest, TheBatchGoesAcrossLanes) {
     EXPECT_EQ(structure.host_controls, 0);
     EXPECT_GT(structure.vector_loops, 0);
   }
+}
+
+TEST(MergedStructureTest, WhatNoTripCarriesGoesAcrossLanes) {
+  EXPECT_GE(StructureOf({"i32[1000]"}, Walk).vector_products, 12);
+  EXPECT_GE(StructureOf({"i32[N]"}, Walk).vector_products, 12);
 }
 
 TEST(MergedStructureTest, CodeDoesNotGrowWithTheTrips) {
