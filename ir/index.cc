@@ -68,7 +68,7 @@ int Compare(const Index& a, const Index& b);
 int Compare(const AtomPtr& a, const AtomPtr& b) {
   if (a == b) return 0;
   if (int order = Order(a->kind, b->kind)) return order;
-  if (int order = Order(a->name, b->name)) return order;
+  if (int order = a->name.compare(b->name)) return order;
   if (int order = Compare(a->a, b->a)) return order;
   return Compare(a->b, b->b);
 }
@@ -126,6 +126,14 @@ bool AnyName(const Index& index, absl::FunctionRef<bool(const AtomPtr&)> test) {
     }
   }
   return false;
+}
+
+bool IsTouchedBy(const Index& index, const Substitution& substitution) {
+  return AnyName(index, [&](const AtomPtr& atom) {
+    return substitution.contains(atom->name) ||
+           IsTouchedBy(atom->a, substitution) ||
+           IsTouchedBy(atom->b, substitution);
+  });
 }
 
 Index SubstituteAtom(const AtomPtr& atom, const Substitution& substitution) {
@@ -216,7 +224,11 @@ Index Index::Runtime(absl::string_view name) {
   return Of(Atom::Make(Atom::kRuntime, name, 0, 0));
 }
 
-Index Index::Of(AtomPtr atom) { return Of(Term{1, {std::move(atom)}}); }
+Index Index::Of(AtomPtr atom) {
+  std::vector<Term> terms(1, {1, {}});
+  terms[0].factors.push_back(std::move(atom));
+  return Normalize(0, std::move(terms));
+}
 
 Index Index::Of(const Term& term) {
   if (term.factors.empty()) return term.coefficient;
@@ -227,20 +239,20 @@ Index Index::Normalize(int64_t constant, std::vector<Term> terms) {
   std::sort(terms.begin(), terms.end(), [](const Term& a, const Term& b) {
     return CompareFactors(a, b) < 0;
   });
-  std::vector<Term> merged;
-  merged.reserve(terms.size());
+  size_t kept = 0;
   for (Term& term : terms) {
-    if (merged.empty() || merged.back().factors != term.factors) {
-      merged.push_back(std::move(term));
-    } else if (int64_t& sum = merged.back().coefficient;
+    if (kept == 0 || terms[kept - 1].factors != term.factors) {
+      std::swap(terms[kept++], term);
+    } else if (int64_t& sum = terms[kept - 1].coefficient;
                __builtin_add_overflow(sum, term.coefficient, &sum)) {
       return Overflow();
     }
   }
-  std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
+  terms.resize(kept);
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
   Index result = constant;
-  if (!merged.empty()) {
-    result.terms_ = std::make_shared<std::vector<Term>>(std::move(merged));
+  if (!terms.empty()) {
+    result.terms_ = std::make_shared<std::vector<Term>>(std::move(terms));
   }
   return result;
 }
@@ -278,7 +290,7 @@ bool Index::IsSize() const {
 bool Index::Overflowed() const { return IsOverflow(*this); }
 
 Index Index::Substitute(const Substitution& substitution) const {
-  if (is_constant() || substitution.empty()) return *this;
+  if (substitution.empty() || !IsTouchedBy(*this, substitution)) return *this;
   Index sum = constant_;
   for (const Term& term : terms()) {
     Index product = term.coefficient;
@@ -359,12 +371,19 @@ Index operator+(const Index& a, const Index& b) {
     sum.constant_ = constant;
     return sum;
   }
-  std::vector<Term> terms = *a.terms_;
+  std::vector<Term> terms;
+  terms.reserve(a.terms_->size() + b.terms_->size());
+  terms.insert(terms.end(), a.terms_->begin(), a.terms_->end());
   terms.insert(terms.end(), b.terms_->begin(), b.terms_->end());
   return Index::Normalize(constant, std::move(terms));
 }
 
 Index operator*(const Index& a, const Index& b) {
+  if (int64_t product = 0; a.is_constant() && b.is_constant()) {
+    const bool overflowed =
+        __builtin_mul_overflow(a.constant_, b.constant_, &product);
+    return overflowed ? Overflow() : product;
+  }
   if (a == 1) return b;
   if (b == 1) return a;
   if (a == 0 || b == 0) return 0;
@@ -375,6 +394,7 @@ Index operator*(const Index& a, const Index& b) {
     return Overflow();
   }
   std::vector<Term> terms;
+  terms.reserve((a.terms().size() + 1) * (b.terms().size() + 1) - 1);
   bool overflowed = false;
   const auto add_product = [&](const Term& x, const Term& y) {
     if (x.coefficient == 0 || y.coefficient == 0) return;

@@ -44,10 +44,29 @@ std::vector<AtomPtr> BoundedAtoms(const Index& index) {
   return atoms;
 }
 
+// The common case needs no algebra: a sum of variables with constant bounds.
+std::optional<int64_t> LeastOfLinear(const Index& index) {
+  int64_t least = index.constant();
+  for (const Term& term : index.terms()) {
+    const Atom& atom = *term.factors[0];
+    const bool rises = term.coefficient > 0;
+    const Index& bound = rises ? atom.a : atom.b;
+    int64_t part = 0;
+    if (term.factors.size() > 1 || atom.kind != Atom::kVariable ||
+        !bound.is_constant() ||
+        __builtin_sub_overflow(bound.constant(), rises ? 0 : 1, &part) ||
+        __builtin_mul_overflow(part, term.coefficient, &part) ||
+        __builtin_add_overflow(least, part, &least)) {
+      return std::nullopt;
+    }
+  }
+  return least;
+}
+
 class Prover {
  public:
   bool NonNegative(const Index& index) {
-    if (index.is_constant()) return index.constant() >= 0;
+    if (const auto least = LeastOfLinear(index)) return *least >= 0;
     if (--fuel_ < 0) return false;
     if (index.constant() >= 0 && AllTermsNonNegative(index)) return true;
     const std::vector<AtomPtr> atoms = BoundedAtoms(index);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/str_join.h"
 #include "graft/ir/inference/context.h"
 #include "graft/ir/limits.h"
@@ -164,7 +165,7 @@ std::vector<Index> DeclaredVariables(const Op& op) {
 
 absl::Status CheckType(const Type& type) {
   if (type.shape.is_scalar()) return absl::OkStatus();
-  std::vector<int64_t> least_dims;
+  absl::InlinedVector<int64_t, 8> least_dims;
   for (const Index& dim : type.dims()) {
     if (dim.Overflowed()) return Invalid("a size overflows 64 bits");
     if (!dim.IsSize())

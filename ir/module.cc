@@ -1,5 +1,6 @@
 #include "graft/ir/module.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -60,8 +61,11 @@ Function& Module::AddFunction(std::string name) {
 
 void Module::EraseFunction(const Function& function) {
   functions_by_name_.erase(function.name());
-  std::erase_if(functions_,
-                [&](const auto& f) { return f.get() == &function; });
+  // From the back, where erasing moves the fewest others.
+  const auto found =
+      std::find_if(functions_.rbegin(), functions_.rend(),
+                   [&](const auto& f) { return f.get() == &function; });
+  if (found != functions_.rend()) functions_.erase(std::next(found).base());
 }
 
 Function* Module::FindFunction(absl::string_view name) const {

@@ -148,6 +148,7 @@ class FunctionVerifier {
       if (!op.Is(Opcode::kBindIndex)) Undeclare(op);
       for (int i = 0; i < op.num_results(); ++i) visible_.insert(op.result(i));
     }
+    if (depth == 0) return absl::OkStatus();
     for (const Value argument : block.arguments()) visible_.erase(argument);
     for (const Op& op : block) {
       if (op.Is(Opcode::kBindIndex)) Undeclare(op);

@@ -1,22 +1,25 @@
 #include "graft/rewrite/engine/dead_code.h"
 
+#include <algorithm>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "graft/ir/loop.h"
 
 namespace graft {
 namespace {
 
-// The ops outside `op` whose results it or its regions use.
-absl::flat_hash_set<Op*> Feeders(Op& op) {
-  absl::flat_hash_set<Op*> feeders;
+// The ops outside `op` whose results it or its regions use, once each.
+std::vector<Op*> Feeders(Op& op) {
+  std::vector<Op*> feeders;
   op.Walk([&](Op& user) {
     for (Value operand : user.operands()) {
-      if (operand.op()) feeders.insert(operand.op());
+      Op* outer = operand.op();
+      while (outer != nullptr && outer != &op) outer = outer->parent();
+      if (operand.op() && outer == nullptr) feeders.push_back(operand.op());
     }
   });
-  op.Walk([&](Op& inner) { feeders.erase(&inner); });
+  std::sort(feeders.begin(), feeders.end());
+  feeders.erase(std::unique(feeders.begin(), feeders.end()), feeders.end());
   return feeders;
 }
 
@@ -63,7 +66,7 @@ void EraseWithOrphans(Op& op, absl::FunctionRef<void(Op&)> on_erase) {
   while (!doomed.empty()) {
     Op& victim = *doomed.back();
     doomed.pop_back();
-    const absl::flat_hash_set<Op*> feeders = Feeders(victim);
+    const std::vector<Op*> feeders = Feeders(victim);
     on_erase(victim);
     victim.Erase();
     for (Op* feeder : feeders) {

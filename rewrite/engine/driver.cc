@@ -148,7 +148,7 @@ class Driver {
   // Waits for the end, since a later op's rule may consume an illegal op.
   absl::Status CheckLegal(const Block& block) {
     absl::Status status;
-    if (!options_.is_legal) return status;
+    if (reasons_.empty()) return status;  // No illegal op was left standing.
     block.Walk([&](Op& op) {
       if (!status.ok() || options_.is_legal(op)) return;
       status = op.location().Annotate(

@@ -20,13 +20,36 @@ bool BindsIndices(const Block& block) {
   return false;
 }
 
+// Moves all but the return to the builder's place, and gives what it returns.
+// A copy would cost each op once for every loop around it.
+Values Take(Block& block, absl::Span<const Value> first_arguments,
+            absl::Span<const Value> other_arguments, Builder& b) {
+  for (const Value argument : block.arguments()) {
+    const size_t i = argument.position();
+    argument.ReplaceAllUsesWith(
+        i < first_arguments.size()
+            ? first_arguments[i]
+            : other_arguments[i - first_arguments.size()]);
+  }
+  Op* place = b.Create({Opcode::kReturn});
+  if (place == nullptr) return Values(block.returned().size());
+  while (block.front() != block.back()) block.front()->MoveBefore(*place);
+  place->Erase();
+  return block.returned();
+}
+
+// Leaves the loop empty.
 Values Iterate(const LoopView& loop, absl::Span<const Value> accumulators,
                Builder& b) {
-  Cloner cloner(b);
   // With no loop around them, the names would last into the enclosing block.
-  cloner.set_renames_variables(loop.dims().empty() &&
-                               BindsIndices(loop.body()));
-  return CloneIteration(loop, accumulators, cloner);
+  if (loop.dims().empty() && BindsIndices(loop.body())) {
+    Cloner cloner(b);
+    cloner.set_renames_variables(true);
+    return CloneIteration(loop, accumulators, cloner);
+  }
+  const Values values = Take(loop.body(), loop.buffers(), accumulators, b);
+  return loop.combiner() ? Take(*loop.combiner(), accumulators, values, b)
+                         : values;
 }
 
 // A `parallel` or a `for`.
