@@ -30,6 +30,7 @@ class CallContext {
                     int64_t bytes);
   // In the latest call.
   int64_t launches() const { return program_.launches(); }
+  int64_t arena_bytes() const { return arena_bytes_; }
 
  private:
   // Where the caller's data was in the latest call.

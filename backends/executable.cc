@@ -29,6 +29,7 @@ const Signature& Executable::signature() const { return impl_->signature(); }
 Backend Executable::backend() const { return impl_->backend(); }
 DeviceInfo Executable::device() const { return impl_->device(); }
 int Executable::kernels_launched() const { return impl_->kernels_launched(); }
+int64_t Executable::scratch_bytes() const { return impl_->scratch_bytes(); }
 
 absl::StatusOr<std::vector<std::vector<int64_t>>> Executable::OutputShapes(
     absl::Span<const TensorView> inputs) const {

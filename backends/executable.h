@@ -93,6 +93,9 @@ class Executable {
   DeviceInfo device() const;
   // The generated kernels that the latest call launched.
   int kernels_launched() const;
+  // The device memory that the latest call held, besides its inputs, its
+  // outputs and the constants. It is kept for the next call.
+  int64_t scratch_bytes() const;
 
   // The sizes of each output, for inputs of these shapes. Reads no data.
   absl::StatusOr<std::vector<std::vector<int64_t>>> OutputShapes(

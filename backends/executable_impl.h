@@ -25,6 +25,7 @@ class Executable::Impl {
   virtual MemoryKind memory() const = 0;
   virtual DeviceInfo device() const = 0;
   virtual int kernels_launched() const = 0;
+  virtual int64_t scratch_bytes() const { return 0; }
 
   virtual absl::Status Run(const Views& views, const RunOptions& options) = 0;
 

@@ -41,6 +41,7 @@ class Executor : public Executable::Impl {
   MemoryKind memory() const override { return device_->memory(); }
   DeviceInfo device() const override { return device_->info(); }
   int kernels_launched() const override { return kernels_launched_; }
+  int64_t scratch_bytes() const override { return scratch_bytes_; }
 
   absl::Status Run(const Views& views, const RunOptions& options) override {
     return WithCallContext(plan_.writes_globals, [&](CallContext& context) {
@@ -49,6 +50,7 @@ class Executor : public Executable::Impl {
           context.launches(), std::numeric_limits<int>::max());
       kernels_launched_.store(status.ok() ? static_cast<int>(launches) : 0,
                               std::memory_order_relaxed);
+      scratch_bytes_.store(context.arena_bytes(), std::memory_order_relaxed);
       return status;
     });
   }
@@ -142,6 +144,7 @@ class Executor : public Executable::Impl {
   std::vector<DeviceTensor> constants_;
   std::vector<void*> addresses_;
   std::atomic<int> kernels_launched_ = 0;
+  std::atomic<int64_t> scratch_bytes_ = 0;
 
   std::mutex mutex_;
   // Last, so that work in flight ends before its memory and code are freed.

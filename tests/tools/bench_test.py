@@ -42,10 +42,20 @@ class BenchTest(unittest.TestCase):
             graph = json.loads(GRAFT.opt(text, "--pass", "inline,simplify", "--to", "json"))
             self.assertEqual(operations.count(graph), expected, op)
 
+    def test_scratch_is_what_a_call_holds_besides_its_results(self) -> None:
+        text = """func @main(%a: f64[N, N]) -> (l) {
+          %l = cholesky %a
+          %total = dot_general %l, %l {lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [0]}
+          return %total
+        }"""
+        scratch = GRAFT.bench(text, "--random-inputs", "--dim", "N=100", "--repeat", "1")["scratch_bytes"]
+        self.assertGreaterEqual(scratch, 8 * 100 * 100)
+        self.assertLess(scratch, 1 << 22)
+
     def test_reports_medians_and_the_nearer_limit(self) -> None:
         results = Results(
             {"processor": "a processor", "cores": "2", "jax": "1", "backend": "cpu"},
-            {"f32": 1e9, "f64": 5e8, "copy": [[1000, 2e9], [4000, 1e9], [16000, 1e8]]},
+            {"f32": 1e9, "f64": 5e8, "copy": [[1000, 2e9], [4000, 1.1e9], [14000, 1e8]]},
             {"large": {"a<b": row([10, 99, 9], 5000, 10), "slow": row([120], 10, 90_000)}},
         )
         with tempfile.TemporaryDirectory() as folder:

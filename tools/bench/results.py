@@ -8,6 +8,7 @@ others    for each other measure and its case: Graft's figures and its peer's
 
 import json
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
@@ -42,15 +43,20 @@ class Results:
         unfinished.write_text(lines(vars(self), 0) + "\n")
         unfinished.replace(path)
 
+    def bandwidth(self, size: int) -> float:
+        """That of a copy with such a working set, on a line between the two nearest that were measured."""
+        points = self.limits["copy"]
+        for (small, fast), (large, slow) in pairwise(points):
+            if size <= large:
+                return float(fast + (slow - fast) * max(size - small, 0) / (large - small))
+        return float(points[-1][1])
+
     def share(self, row: Row) -> tuple[float, str] | None:
         """The least time that the machine's limits allow, as a share of Graft's; and which limit that is."""
         if not self.limits or "operations" not in row:
             return None
-        # A working set is taken to be as fast as the next smaller one that was measured.
-        rates = sorted(self.limits["copy"])
-        bandwidth = next((rate for size, rate in reversed(rates) if size <= row["bytes"]), rates[0][1])
         computing = sum(count / self.limits[element] for element, count in row["operations"].items())
-        seconds, limit = max((row["bytes"] / bandwidth, "copy"), (computing, "FLOP/s"))
+        seconds, limit = max((row["bytes"] / self.bandwidth(row["bytes"]), "copy"), (computing, "FLOP/s"))
         return 1e6 * seconds / median(row["graft_us"]), limit
 
 

@@ -195,6 +195,7 @@ std::string Report(const Job& job, const Timing& timing, bool json) {
                                  : backend == Backend::kCpu ? "cpu"
                                                             : "reference";
   const int kernels = job.executable.kernels_launched();
+  const int64_t scratch = job.executable.scratch_bytes();
   const double queued_us = 1e6 * timing.queued;
   const double host_us = 1e6 * timing.host;
   std::string gpu;
@@ -207,16 +208,17 @@ std::string Report(const Job& job, const Timing& timing, bool json) {
   if (json) {
     return absl::StrFormat(
         R"({"backend": "%s", "compile_ms": %.3f, "median_us": %.4f, )"
-        R"("min_us": %.4f, "calls": %d, "kernels": %d%s})"
+        R"("min_us": %.4f, "calls": %d, "scratch_bytes": %d, )"
+        R"("kernels": %d%s})"
         "\n",
         name, compile_ms, 1e6 * timing.median, 1e6 * timing.least, timing.calls,
-        kernels, gpu);
+        scratch, kernels, gpu);
   }
   return absl::StrFormat(
       "backend  %s\ncompile  %.1f ms\nmedian   %.3f us\nmin      %.3f us\n"
-      "calls    %d\nkernels  %d\n%s",
+      "calls    %d\nscratch  %d bytes\nkernels  %d\n%s",
       name, compile_ms, 1e6 * timing.median, 1e6 * timing.least, timing.calls,
-      kernels, gpu);
+      scratch, kernels, gpu);
 }
 
 }  // namespace
