@@ -1,2 +1,2 @@
 graft_library(graft_rewrite *.cc */*.cc)
-target_link_libraries(graft_rewrite PUBLIC graft_ir)
+target_link_libraries(graft_rewrite PUBLIC graft_ir PRIVATE graft_formats)

@@ -1,35 +1,18 @@
-// Checks a rewrite by interpreting the program before and after it.
+// CheckEquivalence, as an assertion.
 
 #ifndef GRAFT_TESTS_SUPPORT_EQUIVALENCE_H_
 #define GRAFT_TESTS_SUPPORT_EQUIVALENCE_H_
 
-#include <optional>
-
-#include "graft/ir/module.h"
-#include "gtest/gtest.h"
+#include "graft/rewrite/testing/equivalence.h"
+#include "tests/support/testing.h"
 
 namespace graft {
 
-struct EquivalenceOptions {
-  struct Range {
-    double low;
-    double high;
-  };
-
-  // As in TensorsMatch.
-  double tolerance = 0;
-  // Keeps all input elements in [low, high). Otherwise the second call of each
-  // trial mixes in NaN, infinities, signed zeros and each type's limits.
-  std::optional<Range> inputs = {};
-  int trials = 12;
-};
-
-// Each trial picks sizes (0 and 1 among them), ranks and an RNG state, and
-// calls both modules twice. Holds if their results and globals agree, if they
-// refuse the same inputs, and if they accept some.
-testing::AssertionResult ComputeTheSame(const Module& before,
-                                        const Module& after,
-                                        const EquivalenceOptions& options = {});
+inline testing::AssertionResult ComputeTheSame(
+    const Module& before, const Module& after,
+    const EquivalenceOptions& options = {}) {
+  return IsOk(CheckEquivalence(before, after, options));
+}
 
 }  // namespace graft
 

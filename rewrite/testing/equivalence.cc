@@ -1,4 +1,4 @@
-#include "tests/support/equivalence.h"
+#include "graft/rewrite/testing/equivalence.h"
 
 #include <cmath>
 #include <cstdint>
@@ -9,8 +9,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "graft/ir/interpreter/interpreter.h"
+#include "graft/ir/sample_tensors.h"
 #include "graft/ir/signature.h"
-#include "tests/support/testing.h"
+#include "graft/ir/status.h"
 
 namespace graft {
 namespace {
@@ -20,6 +21,7 @@ using Random = std::mt19937_64;
 
 // The first few trials give every symbol, and every unranked input, one choice.
 constexpr int kUniformTrials = 5;
+constexpr int64_t kMaxInputBytes = 1 << 26;
 
 template <typename T>
 T Choose(const std::vector<T>& choices, int trial, Random& random) {
@@ -76,6 +78,15 @@ Sizes ChooseSizes(const Function& function, int trial, Random& random) {
   return sizes;
 }
 
+absl::StatusOr<Dims> DimsOf(Value input, const Sizes& sizes) {
+  GRAFT_ASSIGN_OR_RETURN(Dims dims, sizes.DimsOf(input.shape()));
+  GRAFT_ASSIGN_OR_RETURN(const int64_t bytes,
+                         CheckedBytes(input.element(), dims));
+  if (bytes <= kMaxInputBytes) return dims;
+  return Invalid("the input '", input.name(),
+                 "' is too large to interpret; give it symbolic sizes");
+}
+
 void MixInSpecialValues(Tensor& tensor, Random& random) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
@@ -97,7 +108,7 @@ void MixInSpecialValues(Tensor& tensor, Random& random) {
 Tensor ChooseData(ElementType element, const Dims& dims, int call,
                   const EquivalenceOptions& options, Random& random) {
   if (!options.inputs) {
-    Tensor tensor = RandomTensor(element, dims, random());
+    Tensor tensor = RandomTensor(element, dims, random(), -2, 2);
     if (call > 0) MixInSpecialValues(tensor, random);
     return tensor;
   }
@@ -105,10 +116,13 @@ Tensor ChooseData(ElementType element, const Dims& dims, int call,
   if (!IsInteger(element)) {
     return RandomTensor(element, dims, random(), low, high);
   }
-  std::vector<double> values =
-      ValuesOf(RandomTensor(ElementType::kF64, dims, random(), low, high));
-  for (double& value : values) value = std::floor(value);
-  return MakeTensor(element, dims, values);
+  const Tensor reals =
+      RandomTensor(ElementType::kF64, dims, random(), low, high);
+  Tensor tensor = *Tensor::Allocate(element, dims);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    tensor.SetReal(i, std::floor(reals.GetReal(i)));
+  }
+  return tensor;
 }
 
 // After the first trial, a key, and a counter that is about to carry.
@@ -127,7 +141,7 @@ class Comparison {
              const EquivalenceOptions& options)
       : before_(before), after_(after), options_(options) {}
 
-  testing::AssertionResult Run() {
+  absl::Status Run() {
     for (int trial = 0; trial < options_.trials; ++trial) {
       const Sizes sizes = ChooseSizes(before_.main(), trial, random_);
       old_globals_ = ChooseRngState(trial, random_);
@@ -140,50 +154,50 @@ class Comparison {
         std::vector<Tensor> inputs;
         std::string types;
         for (Value input : before_.main().inputs()) {
-          inputs.push_back(ChooseData(input.element(),
-                                      *sizes.DimsOf(input.shape()), call,
-                                      options_, random_));
+          GRAFT_ASSIGN_OR_RETURN(const Dims dims, DimsOf(input, sizes));
+          inputs.push_back(
+              ChooseData(input.element(), dims, call, options_, random_));
           absl::StrAppend(&types, " ", inputs.back().type().ToString());
         }
-        testing::AssertionResult same = Call(inputs);
-        if (same) continue;
-        return same << " (trial " << trial << ", call " << call << ", inputs"
-                    << types << ")";
+        const absl::Status same = Call(inputs);
+        if (same.ok()) continue;
+        return Invalid(same.message(), " (trial ", trial, ", call ", call,
+                       ", inputs", types, ")");
       }
     }
-    if (accepted_) return testing::AssertionSuccess();
-    return testing::AssertionFailure() << "no trial ran: " << last_refusal_;
+    if (accepted_) return absl::OkStatus();
+    return Invalid("no trial ran: ", last_refusal_.message());
   }
 
  private:
-  testing::AssertionResult Call(absl::Span<const Tensor> inputs) {
+  absl::Status Call(absl::Span<const Tensor> inputs) {
     const auto expected = Interpret(before_, inputs, &old_globals_);
     const auto actual = Interpret(after_, inputs, &new_globals_);
     if (expected.ok() != actual.ok()) {
-      return testing::AssertionFailure() << "before: " << expected.status()
-                                         << "; after: " << actual.status();
+      return Invalid("before: ", expected.status().ToString(),
+                     "; after: ", actual.status().ToString());
     }
     if (!expected.ok()) {
       last_refusal_ = expected.status();
-      return testing::AssertionSuccess();
+      return absl::OkStatus();
     }
     accepted_ = true;
     if (actual->size() != expected->size()) {
-      return testing::AssertionFailure() << "the number of outputs changed";
+      return Invalid("the number of outputs changed");
     }
     for (size_t i = 0; i < actual->size(); ++i) {
-      testing::AssertionResult same =
-          TensorsMatch((*actual)[i], (*expected)[i], options_.tolerance);
-      if (!same) return same << " in output " << i;
+      GRAFT_RETURN_IF_ERROR(WithContext(
+          CompareTensors((*actual)[i], (*expected)[i], options_.tolerance),
+          absl::StrCat("output ", i)));
     }
     for (const auto& [name, value] : old_globals_) {
       const auto twin = new_globals_.find(name);
       if (twin == new_globals_.end()) continue;
-      testing::AssertionResult same =
-          TensorsMatch(twin->second, value, options_.tolerance);
-      if (!same) return same << " in global " << name;
+      GRAFT_RETURN_IF_ERROR(
+          WithContext(CompareTensors(twin->second, value, options_.tolerance),
+                      absl::StrCat("global ", name)));
     }
-    return testing::AssertionSuccess();
+    return absl::OkStatus();
   }
 
   const Module& before_;
@@ -198,9 +212,8 @@ class Comparison {
 
 }  // namespace
 
-testing::AssertionResult ComputeTheSame(const Module& before,
-                                        const Module& after,
-                                        const EquivalenceOptions& options) {
+absl::Status CheckEquivalence(const Module& before, const Module& after,
+                              const EquivalenceOptions& options) {
   return Comparison(before, after, options).Run();
 }
 
