@@ -14,6 +14,7 @@
 #include "tools/command/cache.h"
 #include "tools/command/commands.h"
 #include "tools/command/compile.h"
+#include "tools/command/info.h"
 
 namespace graft::command {
 namespace {
@@ -27,6 +28,7 @@ constexpr char kExamples[] = R"(Examples:
   graft bench graph.json --random-inputs --dim N=4096
   graft opt graph.json --pass flatten-unranked
   graft emit graph.json --target cuda
+  graft info
 
 `graft SUBCOMMAND --help` lists a subcommand's options. The exit status is 0,
 1 for a failed job, or 2 for a wrong call. GRAFT_CACHE_DIR moves the kernel cache.)";
@@ -34,6 +36,7 @@ constexpr char kExamples[] = R"(Examples:
 constexpr char kRunExamples[] = R"(Examples:
   graft run graph.json --input x=x.npy --input y=y.npy
   graft run model.mlir --input inputs.npz --output results.npz
+  graft run model.mlir --input params=weights.safetensors --input x=x.npy
   graft run graph.json --random-inputs --dim x=2x3 --backend reference)";
 
 constexpr char kBenchExamples[] = R"(Examples:
@@ -54,6 +57,10 @@ constexpr char kCheckExamples[] = R"(Examples:
   graft check fft.mlir --explain-rounding
 
 A program with arguments and no checks is compared with the interpreter.)";
+
+constexpr char kInfoExamples[] = R"(Examples:
+  graft info
+  graft info model.mlir)";
 
 // CLI11 takes a wrong call as an exception, which Main catches.
 void Require(const absl::Status& status, const std::string& option) {
@@ -115,9 +122,11 @@ CLI::App& AddSubcommand(CLI::App& app, const char* name, const char* help,
 
 void AddInputOptions(CLI::App& command, InputArguments& inputs) {
   command
-      .add_option("--input", inputs.files,
-                  "Repeatable. Members bind by name, or arr_0, ... by position")
-      ->type_name("NAME=F.npy|F.npz")
+      .add_option(
+          "--input", inputs.files,
+          "Repeatable. An .npy array, an .npz or .safetensors archive, or - "
+          "for standard input. Members bind by name, or arr_0, ... by position")
+      ->type_name("[NAME=]F")
       ->allow_extra_args(false);
   command.add_flag("--random-inputs", inputs.random,
                    "Fill the inputs that were not given with random numbers");
@@ -150,8 +159,9 @@ void AddCallOptions(CLI::App& command, CallArguments& arguments) {
   AddInputOptions(command, arguments.inputs);
   command
       .add_option("-o,--output", arguments.output,
-                  "Write the results under their names, or a lone one to F.npy")
-      ->type_name("F.npz");
+                  "Write the results to an .npz or .safetensors archive, or a "
+                  "lone one to an .npy file")
+      ->type_name("F");
   AddBackend(command, arguments.compile.backend);
   AddNumber<int64_t>(command, "--repeat", arguments.repeat, 1, INT64_MAX,
                      "Call N times, with state carried on; the last counts");
@@ -348,6 +358,13 @@ int Main(int argc, char** argv) {
   CacheAction cache_action = {};
   const CLI::App& cache = AddCache(app, cache_action);
 
+  std::string subject;
+  CLI::App& info = AddSubcommand(
+      app, "info",
+      "Show which backends work here, or a program's inputs and outputs",
+      kInfoExamples, subject);
+  info.get_option("FILE")->required(false);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
@@ -361,6 +378,8 @@ int Main(int argc, char** argv) {
   if (check) return ExitStatus(CheckFiles(checking));
   if (compile) return ExitStatus(CompileFile(saving));
   if (cache) return ExitStatus(ManageCache(cache_action));
+  if (info && subject.empty()) return ExitStatus(DescribeMachine());
+  if (info) return ExitStatus(DescribeProgram(subject));
   return ExitStatus(EmitCode(emit));
 }
 

@@ -18,6 +18,7 @@
 #include "tools/check/verdict.h"
 #include "tools/command/commands.h"
 #include "tools/command/io.h"
+#include "tools/command/progress.h"
 
 namespace graft::command {
 namespace {
@@ -40,7 +41,7 @@ absl::StatusOr<std::vector<std::string>> FilesAt(const std::string& path) {
 
 std::vector<TestProgram> ReadTests(const std::string& file) {
   const absl::StatusOr<std::string> text =
-      file == "-" ? ReadStream(stdin, "<stdin>") : ReadFile(file);
+      file == "-" ? ReadStandardInput() : ReadFile(file);
   std::vector<TestProgram> tests;
   if (text.ok() && IsStableHlo(*text)) tests = ParseTestPrograms(*text, file);
   if (tests.empty()) {
@@ -98,18 +99,21 @@ absl::StatusOr<bool> CheckFiles(const CheckArguments& arguments) {
   }
 
   std::map<Verdict::Kind, int> counts;
-  for (std::future<Report>& future : reports) {
-    const Report report = future.get();
+  Progress progress("checking");
+  for (size_t i = 0; i < reports.size(); ++i) {
+    progress.set_activity(
+        absl::StrCat("checking file ", i + 1, " of ", reports.size()));
+    const Report report = reports[i].get();
     for (const auto& [kind, count] : report.counts) counts[kind] += count;
-    GRAFT_RETURN_IF_ERROR(Print(report.text));
+    GRAFT_RETURN_IF_ERROR(progress.Print(report.text));
   }
   const int in_rounding = counts[Verdict::kFailedInRounding];
   const int failed = counts[Verdict::kFailed] + in_rounding;
   if (arguments.explain_rounding) {
-    GRAFT_RETURN_IF_ERROR(Print(absl::StrCat(in_rounding, " of ", failed,
-                                             " failures are only rounding\n")));
+    GRAFT_RETURN_IF_ERROR(progress.Print(absl::StrCat(
+        in_rounding, " of ", failed, " failures are only rounding\n")));
   }
-  GRAFT_RETURN_IF_ERROR(Print(
+  GRAFT_RETURN_IF_ERROR(progress.Print(
       absl::StrCat(counts[Verdict::kPassed], " passed, ", failed, " failed, ",
                    counts[Verdict::kSkipped], " skipped\n")));
   return failed == 0;

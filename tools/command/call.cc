@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "graft/ir/formats/npy.h"
-#include "graft/ir/formats/npz.h"
 #include "graft/ir/status.h"
 #include "tools/command/commands.h"
+#include "tools/command/data_files.h"
 #include "tools/command/format_tensor.h"
 #include "tools/command/io.h"
+#include "tools/command/progress.h"
 
 namespace graft::command {
 namespace {
@@ -39,13 +39,10 @@ absl::StatusOr<Job> Prepare(const CallArguments& arguments) {
   GRAFT_ASSIGN_OR_RETURN(CompiledFile program, LoadWithCode(arguments.file));
   const double reading_seconds = reading.Seconds();
   const Signature signature = Signature::Of(program.graph.main());
-  if (IsNpyPath(arguments.output) && signature.outputs.size() != 1) {
-    return Invalid(arguments.output,
-                   ": an .npy file holds one array, but there are ",
-                   signature.outputs.size(), " results; write an .npz file");
-  }
+  GRAFT_RETURN_IF_ERROR(CheckDataPath(arguments.output, signature.outputs));
   GRAFT_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
                          GatherInputs(signature, arguments.inputs));
+  const Progress progress("compiling " + arguments.file);
   const Stopwatch compiling;
   GRAFT_ASSIGN_OR_RETURN(Executable executable,
                          Compile(std::move(program), arguments.compile));
@@ -55,13 +52,7 @@ absl::StatusOr<Job> Prepare(const CallArguments& arguments) {
 
 absl::Status Save(const Job& job, const std::vector<Tensor>& results,
                   const std::string& path) {
-  if (IsNpyPath(path)) return WriteNpy(path, results[0]);
-  std::vector<NamedTensor> members;
-  members.reserve(results.size());
-  for (size_t i = 0; i < results.size(); ++i) {
-    members.push_back({job.executable.signature().outputs[i].name, results[i]});
-  }
-  return WriteNpz(path, members);
+  return WriteData(path, job.executable.signature().outputs, results);
 }
 
 // Calls with all the data already on the device.

@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <optional>
 
 #include "graft/ir/formats/file.h"
 #include "graft/ir/formats/program.h"
 #include "graft/ir/status.h"
 #include "tools/command/io.h"
+#include "tools/command/progress.h"
 
 namespace graft::command {
 namespace {
@@ -32,8 +34,10 @@ absl::Status CompileFile(const CompileArguments& arguments) {
                    ": this is the program's source; name another file with -o");
   }
   GRAFT_ASSIGN_OR_RETURN(const Module module, LoadProgram(arguments.file));
+  std::optional<Progress> progress("compiling " + arguments.file);
   GRAFT_ASSIGN_OR_RETURN(const std::string bytes,
                          CompileToBytes(module, arguments.options));
+  progress.reset();
   return Print(bytes, arguments.output);
 }
 

@@ -2,17 +2,18 @@
 
 #include <unistd.h>
 
+#include <map>
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "graft/ir/formats/npy.h"
-#include "graft/ir/formats/npz.h"
 #include "graft/ir/spelling.h"
 #include "graft/ir/status.h"
-#include "tools/command/io.h"
+#include "tools/command/data_files.h"
 
 namespace graft::command {
 namespace {
@@ -29,12 +30,22 @@ std::string ListPorts(absl::Span<const Port> ports) {
   return ports.empty() ? "none" : list;
 }
 
+// The keys in a name, joined by dots. JAX's `params['dense'][0]` and a
+// checkpoint's `params/dense/0` are both "params.dense.0".
+std::string KeyPath(absl::string_view name) {
+  return absl::StrJoin(
+      absl::StrSplit(name, absl::ByAnyChar("[]'\"./"), absl::SkipEmpty()), ".");
+}
+
 // The inputs that files give.
 class GivenInputs {
  public:
   explicit GivenInputs(const std::vector<Port>& ports)
       : ports_(ports), values_(ports.size()), sources_(ports.size()) {
-    for (size_t i = 0; i < ports.size(); ++i) positions_[ports[i].name] = i;
+    for (size_t i = 0; i < ports.size(); ++i) {
+      positions_[ports[i].name] = i;
+      key_paths_[KeyPath(ports[i].name)].push_back(i);
+    }
   }
 
   const std::vector<std::optional<Tensor>>& values() const { return values_; }
@@ -44,30 +55,58 @@ class GivenInputs {
     constexpr size_t kNone = std::string::npos;
     const size_t first = argument.find('=');
     for (size_t i = first; i != kNone; i = argument.find('=', i + 1)) {
-      const auto found = positions_.find(argument.substr(0, i));
-      if (found == positions_.end()) continue;
-      return AddArray(found->second, argument.substr(i + 1));
+      const std::string name = argument.substr(0, i);
+      if (Find(name) || HasLeaves(name)) {
+        return AddFile(name, argument.substr(i + 1));
+      }
     }
     if (first != kNone && access(argument.c_str(), F_OK) != 0) {
       return Unknown(argument.substr(0, first));
     }
-    if (!IsNpyPath(argument)) return AddArchive(argument);
-    if (ports_.size() == 1) return AddArray(0, argument);
-    return Invalid(argument,
-                   ": say which input this is, with --input NAME=", argument,
-                   "; the inputs are ", ListPorts(ports_));
+    return AddFile("", argument);
   }
 
  private:
-  absl::Status AddArray(size_t position, const std::string& path) {
-    GRAFT_ASSIGN_OR_RETURN(const Tensor tensor, ReadNpy(path));
-    return WithContext(Set(position, tensor, path), path);
+  std::optional<size_t> Find(absl::string_view name) const {
+    const auto found = positions_.find(name);
+    if (found != positions_.end()) return found->second;
+    const auto alike = key_paths_.find(KeyPath(name));
+    if (alike == key_paths_.end() || alike->second.size() > 1) return {};
+    return alike->second[0];
   }
 
-  absl::Status AddArchive(const std::string& path) {
-    GRAFT_ASSIGN_OR_RETURN(const auto members, ReadNpz(path));
+  // Whether it names a pytree, whose leaves are inputs.
+  bool HasLeaves(absl::string_view name) const {
+    const std::string prefix = KeyPath(name) + ".";
+    const auto next = key_paths_.lower_bound(prefix);
+    return next != key_paths_.end() && next->first.starts_with(prefix);
+  }
+
+  // `name`, if not empty, is that of an input or of a pytree.
+  absl::Status AddFile(const std::string& name, const std::string& path) {
+    std::optional<size_t> position = name.empty() ? std::nullopt : Find(name);
+    GRAFT_ASSIGN_OR_RETURN(const Data data,
+                           ReadData(path, position.has_value()));
+    const std::string source = path == "-" ? "<stdin>" : path;
+    const auto* array = std::get_if<Tensor>(&data);
+    if (array == nullptr) {
+      if (!position) return AddArchive(name, std::get<1>(data), source);
+      return Invalid(source, ": this is an archive, but the input '", name,
+                     "' is one array; leave out ", name, "=");
+    }
+    if (name.empty() && ports_.size() == 1) position = 0;
+    if (position) return WithContext(Set(*position, *array, source), source);
+    return Invalid(source,
+                   ": say which input this is, with --input NAME=", path,
+                   "; the inputs are ", ListPorts(ports_));
+  }
+
+  absl::Status AddArchive(const std::string& tree,
+                          const std::vector<NamedTensor>& members,
+                          const std::string& path) {
     for (const NamedTensor& member : members) {
-      const absl::StatusOr<size_t> position = PositionOf(member.name);
+      const absl::StatusOr<size_t> position = PositionOf(
+          tree.empty() ? member.name : absl::StrCat(tree, ".", member.name));
       GRAFT_RETURN_IF_ERROR(
           WithContext(position.ok() ? Set(*position, member.tensor, path)
                                     : position.status(),
@@ -77,8 +116,7 @@ class GivenInputs {
   }
 
   absl::StatusOr<size_t> PositionOf(absl::string_view member) const {
-    const auto found = positions_.find(member);
-    if (found != positions_.end()) return found->second;
+    if (const std::optional<size_t> found = Find(member)) return *found;
     absl::string_view digits = member;
     size_t position = 0;
     if (!absl::ConsumePrefix(&digits, "arr_") ||
@@ -119,6 +157,7 @@ class GivenInputs {
 
   const std::vector<Port>& ports_;
   absl::flat_hash_map<std::string, size_t> positions_;
+  std::map<std::string, std::vector<size_t>> key_paths_;
   std::vector<std::optional<Tensor>> values_;
   std::vector<std::string> sources_;
 };

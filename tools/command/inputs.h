@@ -15,7 +15,7 @@
 namespace graft::command {
 
 struct InputArguments {
-  std::vector<std::string> files;  // Each NAME=F.npy, F.npy or F.npz.
+  std::vector<std::string> files;  // Each NAME=FILE or FILE.
   bool random = false;
   std::vector<DimArgument> dims;
   uint64_t seed = 0;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <optional>
 #include <utility>
 
 #include "graft/ir/formats/dot.h"
@@ -13,6 +14,7 @@
 #include "graft/rewrite/target.h"
 #include "tools/command/commands.h"
 #include "tools/command/io.h"
+#include "tools/command/progress.h"
 
 namespace graft::command {
 namespace {
@@ -46,8 +48,10 @@ absl::Status EmitCode(const EmitArguments& arguments) {
     return Invalid("a cubin is binary; write it to a file with -o");
   }
   GRAFT_ASSIGN_OR_RETURN(Module module, LoadProgram(arguments.file));
+  std::optional<Progress> progress("compiling " + arguments.file);
   GRAFT_ASSIGN_OR_RETURN(const std::string code,
                          Emit(std::move(module), arguments.options));
+  progress.reset();
   return Print(code, arguments.output);
 }
 

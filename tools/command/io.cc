@@ -9,11 +9,17 @@
 
 namespace graft::command {
 
+absl::StatusOr<std::string> ReadStandardInput() {
+  if (std::feof(stdin)) {
+    return Invalid("standard input can stand for only one file");
+  }
+  return ReadStream(stdin, "<stdin>");
+}
+
 absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file) {
   const std::string name = file == "-" ? "<stdin>" : file;
-  GRAFT_ASSIGN_OR_RETURN(const std::string bytes, file == "-"
-                                                      ? ReadStream(stdin, name)
-                                                      : ReadFile(file));
+  GRAFT_ASSIGN_OR_RETURN(const std::string bytes,
+                         file == "-" ? ReadStandardInput() : ReadFile(file));
   if (!IsCompiledFile(bytes)) {
     GRAFT_ASSIGN_OR_RETURN(Module module, ParseProgram(bytes, name));
     return CompiledFile{std::move(module)};
@@ -46,10 +52,6 @@ absl::Status Print(absl::string_view text, const std::string& path) {
   absl::Status status = WriteBytes(stdout, text);
   if (std::fflush(stdout) != 0) status.Update(FileError("write"));
   return WithContext(status, "<stdout>");
-}
-
-bool IsNpyPath(absl::string_view path) {
-  return absl::EndsWithIgnoreCase(path, ".npy");
 }
 
 }  // namespace graft::command

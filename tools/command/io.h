@@ -12,6 +12,8 @@
 
 namespace graft::command {
 
+// Fails if it has been read before.
+absl::StatusOr<std::string> ReadStandardInput();
 // A compiled file, or any other program as one that has no code.
 absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file);
 // Of a compiled file, only its graph.
@@ -22,9 +24,6 @@ absl::Status CheckNameOfCompiledFile(absl::string_view path);
 // True for "-", and for "", which is no -o at all.
 bool IsStandardOutput(absl::string_view path);
 absl::Status Print(absl::string_view text, const std::string& path = "");
-
-// Whether a data file holds one array, not an archive.
-bool IsNpyPath(absl::string_view path);
 
 }  // namespace graft::command
 
