@@ -1,15 +1,18 @@
 cmake_minimum_required(VERSION 3.22)
-project(graft VERSION 0.1.0 LANGUAGES CXX)
+project(graft VERSION 0.1.0 DESCRIPTION "A small tensor compiler for CPUs and CUDA GPUs" LANGUAGES CXX)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
 option(GRAFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(GRAFT_BUILD_COMMAND "Build the graft command" ${PROJECT_IS_TOP_LEVEL})
+option(GRAFT_INSTALL "Build the shared library, and install Graft" ${PROJECT_IS_TOP_LEVEL})
 option(GRAFT_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/targets.cmake)
 find_package(absl REQUIRED)
+find_package(dlpack REQUIRED)
 
 # Includes are spelled graft/ir/..., in the tree as when installed.
 set(GRAFT_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
@@ -22,7 +25,12 @@ endforeach()
 add_subdirectory(ir)
 add_subdirectory(rewrite)
 add_subdirectory(backends)
-add_subdirectory(tools)
+if(GRAFT_BUILD_COMMAND OR GRAFT_BUILD_TESTS)
+  add_subdirectory(tools)
+endif()
+if(GRAFT_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(GRAFT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
