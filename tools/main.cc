@@ -34,7 +34,7 @@ constexpr char kExamples[] = R"(Examples:
 1 for a failed job, or 2 for a wrong call. GRAFT_CACHE_DIR moves the kernel cache.)";
 
 constexpr char kRunExamples[] = R"(Examples:
-  graft run graph.json --input x=x.npy --input y=y.npy
+  graft run graph.json --input x=x.npy
   graft run model.mlir --input inputs.npz --output results.npz
   graft run model.mlir --input params=weights.safetensors --input x=x.npy
   graft run graph.json --random-inputs --dim x=2x3 --backend reference)";
@@ -53,8 +53,8 @@ constexpr char kEmitExamples[] = R"(Examples:
   graft emit graph.json --target cuda --arch sm_80 --to cubin -o graph.cubin)";
 
 constexpr char kCheckExamples[] = R"(Examples:
-  graft check stablehlo/testdata --backend cpu
-  graft check fft.mlir --explain-rounding
+  graft check model.mlir graph.json --backend cpu
+  graft check testdata --explain-rounding
 
 A program with arguments and no checks is compared with the interpreter.)";
 

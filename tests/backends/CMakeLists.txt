@@ -1,10 +1,21 @@
 graft_tests(graft_backend_testing)
 
-# cpp_api_test compiles the C++ blocks of the manual's page.
-set(page ${PROJECT_SOURCE_DIR}/docs/cpp-api.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
-file(READ ${page} snippets)
-string(REPLACE "\n```cpp\n" "\n*/\n" snippets "/*\n${snippets}\n*/\n")
-string(REPLACE "\n```\n" "\n/*\n" snippets "${snippets}")
-file(CONFIGURE OUTPUT cpp_api_snippets.inc CONTENT "@snippets@" @ONLY)
+# cpp_api_test includes the manual's C++: the first `count` blocks of
+# docs/NAME.md, as NAME.inc.
+function(graft_snippets name count)
+  set(page ${PROJECT_SOURCE_DIR}/docs/${name}.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+  file(READ ${page} rest)
+  set(snippets "")
+  while(NOT count EQUAL 0 AND rest MATCHES "\n```cpp\n([^`]*)```(.*)")
+    string(APPEND snippets "${CMAKE_MATCH_1}")
+    set(rest "${CMAKE_MATCH_2}")
+    math(EXPR count "${count} - 1")
+  endwhile()
+  file(CONFIGURE OUTPUT snippets/${name}.inc CONTENT "@snippets@" @ONLY)
+endfunction()
+
+graft_snippets(cpp-api 100)
+graft_snippets(control-flow 1)
+graft_snippets(cuda 1)
 target_include_directories(cpp_api_test SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

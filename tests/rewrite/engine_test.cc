@@ -205,7 +205,6 @@ TEST_F(Engine, ALongChainNeedsNoStack) {
   EXPECT_EQ(Ops(), Names{"constant"});
 }
 
-// The example in docs/rewrites.md.
 TEST_F(Engine, AUsersPassJoinsThePipeline) {
   const Pattern x = Pattern::Any("x");
   const Pass fast_math = RulePass(

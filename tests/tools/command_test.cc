@@ -1,6 +1,9 @@
 // Runs the `graft` binary as a user does.
 
+#include <poll.h>
+#include <pty.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <string>
@@ -12,8 +15,10 @@
 #include "graft/ir/formats/file.h"
 #include "graft/ir/formats/npy.h"
 #include "graft/ir/formats/npz.h"
+#include "graft/ir/formats/safetensors.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/testing.h"
+#include "tools/command/progress.h"
 
 namespace graft {
 namespace {
@@ -114,6 +119,41 @@ TEST_F(CommandTest, InputsBindByNameOrPosition) {
   EXPECT_EQ(Interpret("run - --input arr.npz <add.json"), kSum);
   EXPECT_EQ(Interpret("run negate.mlir --input x.npy"),
             "result0: f32[2]\n[-4. -9.]\n");
+}
+
+TEST_F(CommandTest, StandardInputTakesAnyFormat) {
+  ASSERT_OK_AND_ASSIGN(const auto members, ReadNpz(folder_.Path("named.npz")));
+  ASSERT_OK(WriteSafetensors(folder_.Path("named.safetensors"), members));
+  for (const char* inputs : {"- <named.npz", "- <named.safetensors",
+                             "x=- --input y=a=b.npy <x.npy"}) {
+    EXPECT_EQ(Interpret(absl::StrCat("run add.json --input ", inputs)), kSum);
+  }
+}
+
+TEST_F(CommandTest, ArchivesBindToPytreesByKeyPath) {
+  folder_.Write("tree.json",
+                absl::StrReplaceAll(kSqrtAdd, {{R"("x")", R"("p['a'][0]")"},
+                                               {R"("y")", R"("p['b']")"}}));
+  const Tensor x = MakeTensor(kF32, {2}, {4, 9});
+  const Tensor y = MakeTensor(kF32, {2}, {10, 20});
+  ASSERT_OK(
+      WriteSafetensors(folder_.Path("p.safetensors"), {{"b", y}, {"a.0", x}}));
+  ASSERT_OK(WriteNpz(folder_.Path("whole.npz"), {{"p/a/0", x}, {"p.b", y}}));
+  EXPECT_EQ(Interpret("run tree.json --input whole.npz"), kSum);
+  Interpret("run tree.json --input p=p.safetensors -o r.safetensors");
+  ASSERT_OK_AND_ASSIGN(const auto results,
+                       ReadSafetensors(folder_.Path("r.safetensors")));
+  EXPECT_EQ(results.at(0).tensor, MakeTensor(kF32, {2}, {12, 23}));
+  ExpectFailure("run tree.json --input p=named.npz", 1, "no input 'p.y'");
+}
+
+TEST_F(CommandTest, InfoSaysWhatWorksAndWhyNot) {
+  EXPECT_TRUE(Contains(Output("info"), "OpenBLAS yes"));
+  EXPECT_TRUE(Contains(Output("--version; GRAFT_CXX=absent graft info"),
+                       "cpu        no   the CPU backend needs a C++ compiler"));
+  EXPECT_EQ(Output("info counter.json"),
+            "input    x: i32[N], with a default\noutput   state: "
+            "u64[2]\noutput   minus: i32[N]\n");
 }
 
 TEST_F(CommandTest, RepeatCarriesStateAndOutputKeepsOrder) {
@@ -222,6 +262,10 @@ TEST_F(CommandTest, AFailedJobExitsWithOne) {
       {"add.json --input x.npy", "--input NAME=x.npy"},
       {"add.json --input x=x.npy --input arr.npz", "already given by x.npy"},
       {"add.json --input x=wide.npy", ".astype(np.float32)"},
+      {"add.json --input x=named.npz", "'x' is one array"},
+      {"add.json --input -", "<stdin>: this is not .npy"},
+      {"- --input - <add.json", "only one file"},
+      {"counter.json --output -", "give --output a file"},
       {"add.json --random-inputs", "--dim x=2x3"},
       {"add.json --input x=x.npy --dim x=3", "[3] does not fit"},
       {"add.json --dim x=2x3 --dim y=3x2", "[3, 2]"},
@@ -262,6 +306,27 @@ SKIP ./checks.mlir @unchecked
 3 passed, 1 failed, 1 skipped
 )");
   EXPECT_EQ(Interpret("check negate.mlir"), "1 passed, 0 failed, 0 skipped\n");
+}
+
+TEST(ProgressTest, ATerminalShowsALineUntilTheWorkEnds) {
+  int screen = -1;
+  int terminal = -1;
+  ASSERT_EQ(openpty(&screen, &terminal, nullptr, nullptr, nullptr), 0);
+  const int old_error = dup(STDERR_FILENO);
+  dup2(terminal, STDERR_FILENO);
+  setenv("TERM", "xterm", 1);
+  {
+    const command::Progress progress("compiling a\x1B[2Jb");
+    pollfd drawn = {screen, POLLIN};
+    poll(&drawn, 1, /*timeout=*/60'000);
+  }
+  dup2(old_error, STDERR_FILENO);
+  close(old_error);
+  close(terminal);
+  std::string shown;
+  for (char c = 0; read(screen, &c, 1) == 1;) shown += c;
+  close(screen);
+  EXPECT_TRUE(absl::EndsWith(shown, " s] compiling a?[2Jb\r\x1B[K")) << shown;
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace graft::command {
 
 inline constexpr char kCompileExamples[] = R"(Examples:
-  graft compile model.mlir -o model.graft && graft run model.graft --input in.npz
+  graft compile model.mlir -o model.graft && graft run model.graft --input inputs.npz
   graft compile model.mlir --arch x86-64-v3,x86-64-v4,sm_90,compute_80 -o model.graft
 
 The file holds native code, so load only files that you trust.)";
