@@ -219,13 +219,13 @@ GRAFT_OP(ToTensor, "to_tensor", Operands(1), Regions(0), kReadsMemory)
 // The front of the same memory, with another shape or element type.
 GRAFT_OP(View, "view", Operands(1), Regions(0), kNeedsType)
 
-// load(buffer) and store(value, buffer) touch the element `at`, but only if
-// each expression in `where` is at least 0; otherwise a load gives zero. With a
-// `lane`, a variable from 0 to a constant, they do so once for each of its
-// values, on a vector. A store may then take a scalar, for every lane.
-// A store need not leave its data in the caches if `streaming` is positive.
-GRAFT_OP(Load, "load", Operands(1), Regions(0), kReadsMemory,
-         Optional("lane", kVariable), Optional("at", kIndexes), Optional("where", kIndexes))
+// load(buffer) and store(value, buffer) touch the element `at` if each of `where`
+// is at least 0; otherwise a load gives zero. With a `lane`, a variable from 0 to
+// a constant, they do so for each of its values, on a vector: a store may then
+// take a scalar, and load(offsets, buffer) adds an i32 to each lane's place.
+// Hints: a later load is `prefetch` elements on; `streaming` > 0 skips the caches.
+GRAFT_OP(Load, "load", Operands(1, 2), Regions(0), kReadsMemory,
+         Optional("lane", kVariable), Optional("at", kIndexes), Optional("where", kIndexes), Optional("prefetch", kInt))
 GRAFT_OP(Store, "store", Operands(2), Regions(0), kHasEffects,
          Optional("lane", kVariable), Optional("at", kIndexes), Optional("where", kIndexes),
          Optional("streaming", kIndex))

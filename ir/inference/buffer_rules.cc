@@ -128,8 +128,13 @@ bool View(Context& c) {
 
 bool Load(Context& c) {
   const std::optional<Shape> shape = LaneShape(c);
-  if (!shape || !Access(c, 0)) return false;
-  c.Result({c.type(0).element, *shape});
+  const int buffer = c.num_operands() - 1;
+  if (!shape || !Access(c, buffer)) return false;
+  if (buffer > 0 && (shape->rank() != 1 || c.type(buffer).rank() != 1 ||
+                     c.type(0) != Type{ElementType::kI32, *shape})) {
+    return c.Fail("offsets need a flat buffer, and an i32 for each lane");
+  }
+  c.Result({c.type(buffer).element, *shape});
   return true;
 }
 

@@ -28,7 +28,9 @@ absl::Status ForEachAccess(
   return frame.ForEachLane(op, [&](int64_t lane) {
     GRAFT_ASSIGN_OR_RETURN(bool active, frame.Holds(where));
     if (!active) return absl::OkStatus();
-    GRAFT_ASSIGN_OR_RETURN(const auto at, frame.Evaluate(indices));
+    GRAFT_ASSIGN_OR_RETURN(auto at, frame.Evaluate(indices));
+    if (op.Is(Opcode::kLoad) && op.num_operands() > 1)
+      at[0] += static_cast<int64_t>(frame.Operand(op).GetInteger(lane));
     GRAFT_ASSIGN_OR_RETURN(int64_t position, PositionOf(at, buffer));
     return visit(lane, position);
   });
@@ -70,7 +72,7 @@ absl::Status View(const Op& op, Frame& frame) {
 }
 
 absl::Status Load(const Op& op, Frame& frame) {
-  const Datum& buffer = frame[op.operand(0)];
+  const Datum& buffer = frame[op.operands().back()];
   GRAFT_ASSIGN_OR_RETURN(const auto dims, frame.ResultDims(op));
   GRAFT_ASSIGN_OR_RETURN(Tensor result,
                          Tensor::Zeros(op.result().element(), dims));
