@@ -17,8 +17,7 @@ namespace {
 constexpr int64_t kBlockCycles = 4096;
 // Unrolling stops where it would take the body past this many ops.
 constexpr int kUnrollBudget = 64;
-constexpr int kFullUnrollBudget = 600;
-constexpr int kPeelBudget = 100;
+constexpr int kMaxPeeledStrides = 40;
 constexpr int kHeavyOps = 64;
 constexpr int kOpsToHideAMask = 24;
 // A staged row stays in the first-level cache, or near it.
@@ -49,16 +48,6 @@ int Copies(int ops, int64_t steps, int most) {
   const int64_t copies = std::clamp<int64_t>(
       std::min<int64_t>(kUnrollBudget / std::max(ops, 1), steps), 1, most);
   return static_cast<int>(std::bit_floor(static_cast<uint64_t>(copies)));
-}
-
-// Each such access is a loop over the lanes, and too long to copy.
-bool Gathers(const LoopFacts& loop, const DimFacts& dim) {
-  return std::any_of(
-      loop.accesses.begin(), loop.accesses.end(),
-      [&](const AccessFacts& access) {
-        const std::vector<std::string>& dims = access.gathers_along;
-        return std::count(dims.begin(), dims.end(), dim.name) > 0;
-      });
 }
 
 class Chooser {
@@ -150,8 +139,12 @@ class Chooser {
   void Vectorize(const LoopFacts& loop, const DimFacts& dim,
                  Schedule& schedule) const {
     Split& split = schedule.splits[dim.name] = {.lanes = lanes_, .peel = true};
-    // A second copy of a long body takes long to compile, and saves little.
-    split.peel = loop.ops <= kPeelBudget;
+    // A second copy of many transposes takes long to compile, and saves little.
+    const auto is_strided = [&](const AccessFacts& access) {
+      return !ProveAtMost(LaneStride(access, dim, lanes_).value_or(0), 1);
+    };
+    split.peel = std::count_if(loop.accesses.begin(), loop.accesses.end(),
+                               is_strided) <= kMaxPeeledStrides;
     // A second body would double the compile time, to save a few masks.
     if (ProveAtMost(schedule.streaming, 0) && loop.ops >= kHeavyOps &&
         loop.ops >= kOpsToHideAMask * std::ssize(loop.accesses))
@@ -177,14 +170,11 @@ class Chooser {
 
     // Strided accesses become contiguous once their neighbours are unrolled
     // too.
-    const DimFacts* partner =
-        loop.accumulators == 0 ? TransposedPartner(loop, dim, lanes_) : nullptr;
-    if (partner == nullptr || Gathers(loop, dim)) return;
-    const int copies =
-        static_cast<int>(std::min<int64_t>(Guess(partner->extent), lanes_));
-    if (copies * loop.AllOps() > kFullUnrollBudget) return;
+    const int copies = CopiesOfPartner(loop, dim, lanes_);
+    if (copies == 1) return;
     split.copies = 1;
-    schedule.splits[partner->name] = {.copies = copies, .peel = true};
+    schedule.splits[TransposedPartner(loop, dim, lanes_)->name] = {
+        .copies = copies, .peel = true};
   }
 
   void TransposeRows(const LoopFacts& loop, const LanePick& pick,

@@ -186,9 +186,10 @@ void Cholesky(Workspace& a, const FactorOperands& shape, bool is_lower,
   const Value zero = b.Constant(shape.element, 0);
   a.Each("row", 0, order, [&](const Index& i) {
     a.Each("column", 0, i + 1, [&](const Index& j) {
-      set(i, j, Select(definite, get(i, j), nan));
+      const Value x = Select(definite, get(i, j), nan);
+      set(j, i, zero);
+      set(i, j, x);
     });
-    a.Each("column", i + 1, order, [&](const Index& j) { set(i, j, zero); });
   });
 }
 

@@ -12,6 +12,8 @@ constexpr double kShuffledAccess = 5;
 constexpr double kCombineLanes = 20;
 // The local arrays of all the lanes are on the stack, and fit the L2 cache.
 constexpr int64_t kMaxLaneArrayBytes = 512 << 10;
+// Of a body that is unrolled for its transposes, and of an inner one.
+constexpr int kMaxPartnerOps = 600;
 constexpr int kMaxTransposedOps = 256;
 
 struct Choice {
@@ -30,18 +32,16 @@ bool Contains(absl::Span<const std::string> names, const std::string& name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-// Those that one vector's length may hold with it, itself included. Unrolling a
-// second dimension may fill the gaps between farther ones.
+// The like accesses that are less than `reach` elements away, itself included.
 int64_t Neighbours(const LoopFacts& loop, const AccessFacts& access,
-                   int lanes) {
+                   int64_t reach) {
   return std::count_if(
       loop.accesses.begin(), loop.accesses.end(),
       [&](const AccessFacts& other) {
         if (other.buffer != access.buffer || other.is_store != access.is_store)
           return false;
         const Index gap = other.offset - access.offset;
-        return gap.is_constant() &&
-               (loop.dims.size() > 1 || std::abs(gap.constant()) < lanes);
+        return gap.is_constant() && std::abs(gap.constant()) < reach;
       });
 }
 
@@ -58,14 +58,15 @@ int64_t RowStep(const LoopFacts& inner, const AccessFacts& access,
              : 0;
 }
 
+// `copies` of the body stand side by side, and fill the gaps in its rows.
 double AccessCost(const LoopFacts& loop, const AccessFacts& access,
-                  const DimFacts& dim, int lanes) {
+                  const DimFacts& dim, int lanes, int64_t copies) {
   const std::optional<Index> stride = LaneStride(access, dim, lanes);
   if (stride == Index(0) || stride == Index(1)) return 1;
   if (stride == Index(-1)) return 2;
   // What is both written and read is never shuffled, but goes lane by lane.
   if (access.is_local) return lanes * 8;
-  const int64_t neighbours = Neighbours(loop, access, lanes);
+  const int64_t neighbours = Neighbours(loop, access, lanes * copies);
   if (stride && neighbours > 2) return kShuffledAccess;
   // Whole vectors are read and shuffled, however few of their elements count.
   if (stride && stride->is_constant() && stride->constant() > 0 &&
@@ -82,11 +83,12 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
 double VectorCost(const LoopFacts& loop, const LanePick& pick, int lanes) {
   const DimFacts& dim = *pick.dim;
   const bool transposes = CopiesToTranspose(loop, pick, lanes) > 1;
+  const int copies = &loop == pick.loop ? CopiesOfPartner(loop, dim, lanes) : 1;
   double cost = 1 + loop.cycles;
   for (const AccessFacts& access : loop.accesses) {
     cost += transposes && RowStep(loop, access, dim, lanes) > 0
                 ? kShuffledAccess
-                : AccessCost(loop, access, dim, lanes);
+                : AccessCost(loop, access, dim, lanes, copies);
   }
   for (const LoopFacts& inner : loop.inner)
     cost += Trips(inner) * VectorCost(inner, pick, lanes);
@@ -149,6 +151,20 @@ const DimFacts* TransposedPartner(const LoopFacts& loop, const DimFacts& dim,
     }
   }
   return nullptr;
+}
+
+int CopiesOfPartner(const LoopFacts& loop, const DimFacts& dim, int lanes) {
+  // A gather is a loop over the lanes, and too long to copy.
+  const auto gathers = [&](const AccessFacts& access) {
+    return Contains(access.gathers_along, dim.name);
+  };
+  const DimFacts* partner = TransposedPartner(loop, dim, lanes);
+  if (partner == nullptr || loop.accumulators > 0 || loop.AllLocalBytes() > 0 ||
+      std::any_of(loop.accesses.begin(), loop.accesses.end(), gathers))
+    return 1;
+  const int copies =
+      static_cast<int>(std::min<int64_t>(Guess(partner->extent), lanes));
+  return copies * loop.AllOps() <= kMaxPartnerOps ? copies : 1;
 }
 
 int CopiesToTranspose(const LoopFacts& inner, const LanePick& pick, int lanes) {

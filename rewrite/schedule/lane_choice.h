@@ -29,6 +29,9 @@ std::optional<Index> LaneStride(const AccessFacts& access, const DimFacts& dim,
 const DimFacts* TransposedPartner(const LoopFacts& loop, const DimFacts& dim,
                                   int lanes);
 
+// How many iterations of that partner to unroll; 1 if none would pay.
+int CopiesOfPartner(const LoopFacts& loop, const DimFacts& dim, int lanes);
+
 // Lanes with local arrays copy rows in and out. This many iterations of
 // `inner`, along its last dimension, make its strided accesses whole rows that
 // are transposed in registers. It is 1 for any other loop.

@@ -95,9 +95,10 @@ TEST_P(GeneratedSolvesTest, SubstitutionIsBackwardStable) {
     ElementType element;
     int kind;  // Of AllSolveOptions.
     int64_t batch, order, sides;
-  } kForms[] = {{kF32, 3, 19, 6, 1},  {kF32, 1, 2, 21, 35},
-                {kF64, 11, 3, 43, 1}, {kF64, 2, 2, 24, 17},
-                {kC64, 17, 2, 34, 2}, {kC128, 20, 2, 10, 9}};
+  } kForms[] = {{kF32, 3, 19, 6, 1},  {kF32, 8, 19, 14, 2},
+                {kF32, 1, 2, 21, 35}, {kF64, 11, 3, 43, 1},
+                {kF64, 2, 2, 24, 17}, {kC64, 17, 2, 34, 2},
+                {kC128, 20, 2, 10, 9}};
   for (const auto& form : kForms) {
     SolveCase solve = MakeSolveCase(form.element, AllSolveOptions()[form.kind],
                                     {form.batch}, form.order, form.sides);
@@ -227,8 +228,11 @@ TEST_F(CudaSolvesTest, NoFormSpills) {
   constexpr struct {
     const char* type;
     int order, sides;
-  } kForms[] = {
-      {"f64", 8, 1}, {"f32", 20, 64}, {"f64", 64, 1}, {"c128", 12, 9}};
+  } kForms[] = {{"f64", 8, 1},
+                {"c128", 6, 8},
+                {"f32", 20, 64},
+                {"f64", 64, 1},
+                {"c128", 12, 9}};
   for (const auto& form : kForms) {
     SCOPED_TRACE(absl::StrCat(form.type, " of order ", form.order));
     ASSERT_OK_AND_ASSIGN(
@@ -240,6 +244,21 @@ TEST_F(CudaSolvesTest, NoFormSpills) {
     for (const KernelResources& kernel : kernels)
       EXPECT_EQ(kernel.spill_bytes + kernel.stack_bytes, 0) << kernel.name;
   }
+}
+
+class EmulatedSolvesTest : public EmulatorTest {};
+
+TEST_F(EmulatedSolvesTest, AGroupsAccessesAreCoalescedAndFreeOfConflicts) {
+  const auto body = [](Builder&, const Values& x) {
+    return Values{Cholesky(x[0])};
+  };
+  emulator().StartCounting();
+  ASSERT_OK(RunProgram({NearlySingular(kF32, 5, 32)}, body,
+                       {.backend = Backend::kCuda}));
+  const EmulatorCounts counts = emulator().StopCounting();
+  ASSERT_EQ(counts.runs.size(), 1);
+  EXPECT_EQ(counts.runs[0].sectors, counts.runs[0].least_sectors);
+  EXPECT_EQ(counts.runs[0].bank_conflicts, 0);
 }
 
 }  // namespace

@@ -134,6 +134,26 @@ TEST_P(BothForms, TransposesFold) {
   }
 }
 
+// Plain blocks, blocks in copies, and blocks whose sums threads may share.
+TEST(Solve, AllKindsInBlocks) {
+  constexpr struct {
+    int64_t batch, order;
+    bool has_many_threads;
+  } kForms[] = {{1, 9, false}, {4, 9, false}, {1, 17, true}};
+  for (const auto& form : kForms) {
+    for (const SolveOptions& options : AllSolveOptions()) {
+      const SolveCase solve =
+          MakeSolveCase(kC64, options, {form.batch}, form.order, 2);
+      ASSERT_OK_AND_ASSIGN(Module module, SolveProgram(solve));
+      ASSERT_OK(LowerTriangularSolve(
+          module, {.max_generated_solve_order = 32,
+                   .has_many_threads = form.has_many_threads}));
+      EXPECT_GT(Count(module, Opcode::kLoop), 2);
+      ExpectSolves(module, solve);
+    }
+  }
+}
+
 TEST(Solve, OtherOrdersGoToTheLibrary) {
   for (const char* type : {"f64[9, 9]", "f64[N, N]"}) {
     Builder builder;
