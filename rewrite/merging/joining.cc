@@ -11,6 +11,7 @@
 #include "graft/ir/control_flow.h"
 #include "graft/rewrite/loop_cloning.h"
 #include "graft/rewrite/merging/liveness.h"
+#include "graft/rewrite/schedule/dependence.h"
 
 namespace graft {
 
@@ -99,35 +100,32 @@ class Joiner {
   // Members that share a vector would scatter their own scratch memory.
   bool MustBeLocal(Value root) const {
     const BufferUse& use = partition_.UseOf(root);
-    return use.is_swapped ||
-           (partition_.is_batched() &&
-            (use.is_replicated() || IsInside(root)) &&
-            root.DefinedBy(Opcode::kToBuffer) == nullptr &&
-            (use.is_written_whole || use.is_written_in_parts));
+    return use.is_swapped || (partition_.is_batched() &&
+                              (use.is_written_whole ||
+                               (use.is_written_in_parts && IsInside(root))));
   }
 
   bool PaysToBeLocal(Value root, const Local& local) const {
     if (!local.is_fetched && !local.is_returned) return true;
     const BufferUse& use = partition_.UseOf(root);
-    const bool is_written = use.is_written_in_parts || use.is_written_whole;
-    // A loop comes back to it. What it only writes is best stored as it goes.
-    return IsHostLoop(*ops_.back()) &&
-           (is_written ? IsUpdated(root) : use.stride.has_value()) &&
+    return IsHostLoop(*ops_.back()) && (use.stride || use.changes()) &&
+           IsLoadedByEachTrip(root) &&
            local.size * ByteWidth(root.element()) <= kMaxFetchedBytes;
   }
 
-  bool IsUpdated(Value root) const {
+  // As against a scan's inputs and outputs, of which a trip picks one slice.
+  bool IsLoadedByEachTrip(Value root) const {
     bool is_loaded = false;
     ops_.back()->Walk([&](Op& op) {
-      is_loaded |= op.Is(Opcode::kLoad) && RootBuffer(op.operand(0)) == root;
+      is_loaded |= op.Is(Opcode::kLoad) && RootBuffer(op.operand(0)) == root &&
+                   !UsesRuntimeValue(op);
     });
     return is_loaded;
   }
 
   std::optional<Local> LocalFor(Value root) const {
     const BufferUse& use = partition_.UseOf(root);
-    const bool changes =
-        use.is_swapped || use.is_written_in_parts || use.is_written_whole;
+
     const Liveness liveness = LivenessOf(root, ops_);
     std::optional<Index> size = root.shape().NumElements();
     if (use.stride) size = size->DivideExactly(partition_.size());
@@ -138,7 +136,7 @@ class Joiner {
                        Mod(*size, *use.stride) != 0))
       return std::nullopt;
     // One member would overwrite what another has yet to fetch.
-    const bool is_returned = changes && liveness.after;
+    const bool is_returned = use.changes() && liveness.after;
     if (is_returned && !use.stride && partition_.is_batched())
       return std::nullopt;
     return Local{size->constant(), use.stride, liveness.before, is_returned};

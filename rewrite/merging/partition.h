@@ -33,15 +33,14 @@ struct Place {
 // What the kernels do with a host buffer.
 struct BufferUse {
   bool operator==(const BufferUse&) const = default;
-  // Each member needs a copy of the whole buffer.
-  bool is_replicated() const {
-    return is_written_whole || (is_swapped && !stride);
+  bool changes() const {
+    return is_written_in_parts || is_written_whole || is_swapped;
   }
 
   std::optional<Index> stride;  // Of the accesses to owned elements.
   bool has_unowned_access = false;
   bool is_written_in_parts = false;  // By each member, in what it owns.
-  bool is_written_whole = false;     // By a kernel that has no batch.
+  bool is_written_whole = false;     // By each member, in a copy of its own.
   bool is_swapped = false;
   bool is_reinterpreted = false;  // Seen with another element type.
 };

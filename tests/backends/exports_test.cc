@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "graft/ir/formats/npz.h"
 #include "graft/ir/formats/program.h"
+#include "tests/backends/run_program.h"
 #include "tests/support/backends.h"
 #include "tests/support/testing.h"
 
@@ -75,6 +76,36 @@ TEST_P(ExportsTest, AnAssertionFailsTheCallWithItsOwnMessage) {
   };
   EXPECT_TRUE(FailsWith(run(7), "Division had remainder 1 when computing"));
   EXPECT_TRUE(FailsWith(run(2), "greater or equal to 0, but found -1"));
+}
+
+class EmulatedExportsTest : public EmulatorTest {};
+
+// The steps are the first dimension of each program's last input.
+TEST_F(EmulatedExportsTest, AScanTakesTheSameLaunchesForAnyNumberOfSteps) {
+  for (const std::string name : {"pendulum", "kalman", "metropolis"}) {
+    ASSERT_OK_AND_ASSIGN(
+        Module module,
+        ReadProgram(SourcePath("tests/exports/" + name + ".mlir")));
+    const std::vector<Type> types = TypesOf(module.main().inputs());
+    ASSERT_OK_AND_ASSIGN(
+        const Executable program,
+        Compile(std::move(module), {.backend = Backend::kCuda}));
+    std::vector<size_t> launches;
+    for (const int64_t steps : {3, 150}) {
+      std::vector<Tensor> inputs;
+      for (const Type& type : types) {
+        std::vector<int64_t> dims;
+        for (const Index& dim : type.dims())
+          dims.push_back(dim.is_constant() ? dim.constant() : steps);
+        inputs.push_back(RandomTensor(type.element, dims, 1));
+      }
+      emulator().StartCounting();
+      EXPECT_OK(Call(program, inputs));
+      launches.push_back(emulator().StopCounting().runs.size());
+    }
+    EXPECT_EQ(launches[0], launches[1]) << name;
+    EXPECT_LE(launches[1], 5) << name;
+  }
 }
 
 TEST(Exports, InputsAndSymbolsHaveTheUsersNames) {

@@ -131,6 +131,54 @@ def series() -> Program:
     return Program(describe, lambda n: (normal(2 * n), np.int32(2)), ("2*n", None), (True, "cpu"), ("n >= 2",))
 
 
+def pendulum() -> Program:
+    def step(s: Any, force: Any) -> Any:
+        def slope(s: Any) -> Any:
+            return jnp.stack([s[1], force - jnp.sin(s[0]) - 0.5 * s[1]])
+
+        k1 = slope(s)
+        k2 = slope(s + 0.05 * k1)
+        k3 = slope(s + 0.05 * k2)
+        s = s + 0.1 / 6 * (k1 + 2 * k2 + 2 * k3 + slope(s + 0.1 * k3))
+        return s, s
+
+    def run(s: Any, forces: Any) -> Any:
+        return jax.lax.scan(step, s, forces)[1]
+
+    return Program(run, lambda n: (normal(2), normal(n)), (None, "n"), (True, "cpu"))
+
+
+def kalman() -> Program:
+    def run(f: Any, h: Any, observations: Any) -> Any:
+        def step(state: Any, y: Any) -> Any:
+            mean, cov = f @ state[0], f @ state[1] @ f.T + 0.1 * jnp.eye(6)
+            root = jnp.linalg.cholesky(h @ cov @ h.T + jnp.eye(3))
+            gain = jsp.linalg.cho_solve((root, True), h @ cov).T
+            mean = mean + gain @ (y - h @ mean)
+            return (mean, cov - gain @ h @ cov), mean
+
+        return jax.lax.scan(step, (jnp.zeros(6), jnp.eye(6)), observations)[1]
+
+    shapes = (None, None, "n, 3")
+    return Program(run, lambda n: (0.15 * normal(6, 6), normal(3, 6), normal(n, 3)), shapes, (True, "cpu"))
+
+
+def metropolis() -> Program:
+    def step(x: Any, key: Any) -> Any:
+        move, coin = jax.random.split(key)
+        y = x + 0.3 * jax.random.normal(move, x.shape)
+        x = jnp.where(jnp.log(jax.random.uniform(coin)) < 0.5 * (x @ x - y @ y), y, x)
+        return x, x
+
+    def chain(x: Any, keys: Any) -> Any:
+        return jax.lax.scan(step, x, keys)[1]
+
+    def arguments(n: int) -> tuple[Any, ...]:
+        return normal(8), np.asarray(jax.random.split(jax.random.PRNGKey(n), n))
+
+    return Program(chain, arguments, (None, "n, 2"), (True, "cpu"))
+
+
 def write(program: Program, symbolic: bool, platforms: str, stem: Path) -> None:
     """The archive's members are `CALL.inputN` and `CALL.resultN`."""
     calls = [program.arguments(n) for n in ((5, 9) if symbolic else (5,))]
@@ -149,7 +197,8 @@ def write(program: Program, symbolic: bool, platforms: str, stem: Path) -> None:
 
 def main() -> None:
     jax.config.update("jax_traceback_in_locations_limit", 0)  # They would hold paths.
-    for make in (training_step, attention, convolution, recurrence, regression, gaussian_process, series):
+    makers = (training_step, attention, convolution, recurrence, regression, gaussian_process, series)
+    for make in (*makers, pendulum, kalman, metropolis):
         program = make()
         if len(sys.argv) == 1:
             write(program, *program.kept, Path(__file__).parent / make.__name__)
