@@ -1,0 +1,160 @@
+"""Elementwise work, reductions and random numbers at awkward sizes and types, as a JAX user writes them."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from workloads import Program, indices, normal, positive, seed, workload
+
+Array = Any  # One of JAX's tracers, or a structure of them.
+
+
+def _complex(*shape: int) -> np.ndarray:
+    return (normal(*shape) + 1j * normal(*shape)).astype(np.complex64)
+
+
+@workload("narrow", 101, 200003)
+def softmax_10(n: int) -> Program:
+    return jax.nn.softmax, [normal(n, 10)]
+
+
+@workload("narrow", 101, 100003)
+def layer_norm_20(n: int) -> Program:
+    return (lambda x, gain: jax.nn.standardize(x) * gain), [normal(n, 20), normal(20)]
+
+
+@workload("narrow", 101, 500009)
+def surface_normals(n: int) -> Program:
+    def normals(a: Array, b: Array) -> Array:
+        cross = jnp.cross(a, b)
+        return cross / jnp.linalg.norm(cross, axis=1, keepdims=True)
+
+    return normals, [normal(n, 3), normal(n, 3)]
+
+
+@workload("narrow", 101, 500009)
+def standardize_3(n: int) -> Program:
+    return (lambda x: (x - x.mean(0)) / x.std(0)), [normal(n, 3)]
+
+
+@workload("narrow", 101, 100003)
+def cross_entropy_gradient(n: int) -> Program:
+    def loss(logits: Array, labels: Array) -> Array:
+        return (jax.nn.logsumexp(logits, 1) - (logits * jax.nn.one_hot(labels, 21)).sum(1)).mean()
+
+    return jax.value_and_grad(loss), [normal(n, 21), indices(21, n)]
+
+
+@workload("norms", 2, 31)
+def batch_norm_gradient(n: int) -> Program:
+    def loss(x: Array, gain: Array, target: Array) -> Array:
+        return (jax.nn.relu(jax.nn.standardize(x, (0, 1, 2)) * gain) * target).sum()
+
+    return jax.grad(loss, (0, 1)), [normal(n, 28, 28, 72), positive(72), normal(n, 28, 28, 72)]
+
+
+@workload("norms", 1, 15)
+def group_norm(n: int) -> Program:
+    def normalize(x: Array, gain: Array) -> Array:
+        return jax.nn.silu(jax.nn.standardize(x.reshape(n, 33, 33, 32, 4), (1, 2, 4)).reshape(x.shape) * gain)
+
+    return normalize, [normal(n, 33, 33, 128), normal(128)]
+
+
+@workload("norms", 7, 2047)
+def rms_norm_bf16(n: int) -> Program:
+    def normalize(x: Array, gain: Array) -> Array:
+        x = x.astype(jnp.bfloat16)
+        scale = lax.rsqrt(jnp.square(x.astype(jnp.float32)).mean(-1, keepdims=True) + 1e-6)
+        return (x * scale).astype(jnp.bfloat16) * gain
+
+    return normalize, [normal(n, 1152), normal(1152)]
+
+
+@workload("reductions", 7, 4001)
+def argmax_rows(n: int) -> Program:
+    return (lambda x: x.argmax(1)), [normal(n, 1001)]
+
+
+@workload("reductions", 3, 301)
+def middle_axis_logsumexp(n: int) -> Program:
+    return (lambda x: jax.nn.logsumexp(x, 1)), [normal(n, 203, 37)]
+
+
+@workload("reductions", 51, 1501)
+def pairwise_distances(n: int) -> Program:
+    return (lambda x, y: jnp.linalg.norm(x[:, None] - y[None], axis=-1)), [normal(n, 13), normal(n, 13)]
+
+
+@workload("reductions", 101, 100003)
+def k_means_step(n: int) -> Program:
+    def step(x: Array, centres: Array) -> Array:
+        member = jax.nn.one_hot(((x[:, None] - centres) ** 2).sum(-1).argmin(1), 12)
+        return (member[:, :, None] * x[:, None]).sum(0) / (member.sum(0)[:, None] + 1)
+
+    return step, [normal(n, 5), normal(12, 5)]
+
+
+@workload("grids", 15, 131)
+def periodic_laplacian(n: int) -> Program:
+    return (lambda u: sum(jnp.roll(u, s, a) for s in (1, -1) for a in range(3)) - 6 * u), [normal(n, n, n)]
+
+
+@workload("grids", 31, 1001)
+def sobel_edges(n: int) -> Program:
+    def edges(rgb: Array) -> Array:
+        grey = jnp.pad((rgb * jnp.array([0.299, 0.587, 0.114])).sum(-1), 1, mode="edge")
+        rows, columns = grey[2:] - grey[:-2], grey[:, 2:] - grey[:, :-2]
+        return jnp.hypot(rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:], columns[:-2] + 2 * columns[1:-1] + columns[2:])
+
+    return edges, [normal(n, n, 3)]
+
+
+@workload("signals", 3, 501)
+def power_spectrum(n: int) -> Program:
+    return (lambda x: (jnp.abs(jnp.fft.rfft(x * jnp.hanning(1024))) ** 2).mean(0)), [normal(n, 1024)]
+
+
+@workload("signals", 3, 1001)
+def demodulate(n: int) -> Program:
+    def run(z: Array, phase: Array) -> Array:
+        mixed = z * jnp.exp(1j * phase)
+        return mixed / jnp.abs(mixed).max(1, keepdims=True)
+
+    return run, [_complex(n, 999), normal(999)]
+
+
+@workload("draws", 1001, 2000003)
+def philox_dropout(n: int) -> Program:
+    def drop(key: Array, x: Array) -> Array:
+        return jnp.where(jax.random.bernoulli(jax.random.wrap_key_data(key, impl="rbg"), 0.9, x.shape), x / 0.9, 0)
+
+    return drop, [np.concatenate([seed(), seed()]), normal(n)]
+
+
+@workload("draws", 1001, 1000003)
+def monte_carlo_pi(n: int) -> Program:
+    return (lambda key: 4 * ((jax.random.uniform(key, (n, 2)) ** 2).sum(1) < 1).mean()), [seed()]
+
+
+@workload("host_loops", 5, 100)
+def wide_rnn_gradient(n: int) -> Program:
+    def loss(w: Array, xs: Array) -> Array:
+        def step(h: Array, x: Array) -> Array:
+            h = jnp.tanh(h @ w + x)
+            return h, h
+
+        return (lax.scan(step, jnp.zeros((16, 512)), xs)[1] ** 2).mean()
+
+    return jax.grad(loss), [normal(512, 512, scale=0.02), normal(n, 16, 512)]
+
+
+@workload("host_loops", 31, 501)
+def conjugate_gradients(n: int) -> Program:
+    def apply(u: Array) -> Array:
+        p = jnp.pad(u, 1)
+        return 4.1 * u - p[2:, 1:-1] - p[:-2, 1:-1] - p[1:-1, 2:] - p[1:-1, :-2]
+
+    return (lambda b: jax.scipy.sparse.linalg.cg(apply, b, maxiter=30)[0]), [normal(n, n)]
