@@ -173,6 +173,19 @@ void AddCallOptions(CLI::App& command, CallArguments& arguments) {
       [&arguments] { arguments.inputs.seed = arguments.compile.seed; });
 }
 
+void AddRngOptions(CLI::App& command, CallArguments& arguments) {
+  command
+      .add_option(
+          "--load-rng", arguments.load_rng,
+          "Resume the random stream that --save-rng left, with its seed")
+      ->type_name("F.npz")
+      ->excludes("--seed");
+  command
+      .add_option("--save-rng", arguments.save_rng,
+                  "Write the RNG's seed and counter after the last call")
+      ->type_name("F.npz");
+}
+
 void AddTargetAndOutput(CLI::App& command, Backend& target,
                         std::string& output) {
   AddChoice(command, "--target", target,
@@ -330,6 +343,7 @@ int Main(int argc, char** argv) {
       AddSubcommand(app, "run", "Compile and run, and print the results",
                     kRunExamples, call.file);
   AddCallOptions(run, call);
+  AddRngOptions(run, call);
 
   CLI::App& bench = AddSubcommand(
       app, "bench", "Time warm calls, with the data already on the device",

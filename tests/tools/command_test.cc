@@ -167,6 +167,28 @@ TEST_F(CommandTest, RepeatCarriesStateAndOutputKeepsOrder) {
   }
 }
 
+TEST_F(CommandTest, ASavedRngResumesTheStream) {
+  folder_.Write("draw.json", R"({"graft": 1, "outputs": ["u"], "nodes": [
+    {"name": "u", "op": "rng", "args": [0, 1], "type": "f32[5]",
+     "attrs": {"rng_distribution": "UNIFORM"}}]})");
+  const std::string first = Interpret("run draw.json --seed 9 --save-rng s");
+  const std::string second =
+      Interpret("run draw.json --load-rng s --save-rng s");
+  EXPECT_NE(second, first);
+  EXPECT_EQ(second, Interpret("run draw.json --seed 9 --repeat 2"));
+  EXPECT_EQ(Output("run draw.json --load-rng s --backend cpu"),
+            Interpret("run draw.json --seed 9 --repeat 3"));
+
+  ASSERT_OK_AND_ASSIGN(auto members, ReadNpz(folder_.Path("s")));
+  EXPECT_EQ(ValuesOf(members[2].tensor),
+            (std::vector<double>{0, 0x7012395 + 10}));
+  members[0].tensor.SetInteger(0, 2);
+  ASSERT_OK(WriteNpz(folder_.Path("s"), members));
+  ExpectFailure("run draw.json --load-rng s", 1, "has version 2");
+  ExpectFailure("run draw.json --load-rng named.npz", 1, "--save-rng wrote");
+  ExpectFailure("run draw.json --load-rng s --seed 1", 2, "excludes");
+}
+
 TEST_F(CommandTest, RandomInputsAreSeededAndSized) {
   const std::string call = "run add.json --random-inputs --dim x=2x3";
   EXPECT_TRUE(Contains(Interpret(call), "sum: f32[2, 3]"));

@@ -12,6 +12,7 @@
 #include "tools/command/format_tensor.h"
 #include "tools/command/io.h"
 #include "tools/command/progress.h"
+#include "tools/command/rng_file.h"
 
 namespace graft::command {
 namespace {
@@ -48,6 +49,16 @@ absl::StatusOr<Job> Prepare(const CallArguments& arguments) {
                          Compile(std::move(program), arguments.compile));
   return Job{std::move(executable), std::move(inputs),
              reading_seconds + compiling.Seconds()};
+}
+
+// Takes the seed and the counter from the file of --load-rng.
+absl::StatusOr<Job> Resume(CallArguments& arguments) {
+  GRAFT_ASSIGN_OR_RETURN(const RngCheckpoint saved,
+                         ReadRngFile(arguments.load_rng));
+  arguments.compile.seed = arguments.inputs.seed = saved.seed;
+  GRAFT_ASSIGN_OR_RETURN(Job job, Prepare(arguments));
+  GRAFT_RETURN_IF_ERROR(job.executable.set_rng_state(saved.counter));
+  return job;
 }
 
 absl::Status Save(const Job& job, const std::vector<Tensor>& results,
@@ -214,8 +225,10 @@ std::string Report(const Job& job, const Timing& timing, bool json) {
 
 }  // namespace
 
-absl::Status Run(const CallArguments& arguments) {
-  GRAFT_ASSIGN_OR_RETURN(const Job job, Prepare(arguments));
+absl::Status Run(CallArguments arguments) {
+  GRAFT_ASSIGN_OR_RETURN(const Job job, arguments.load_rng.empty()
+                                            ? Prepare(arguments)
+                                            : Resume(arguments));
   const std::vector<TensorView> inputs = ViewsOf(job.inputs);
   std::vector<Tensor> results;
   for (int64_t i = 0; i < std::max<int64_t>(arguments.repeat, 1); ++i) {
@@ -224,6 +237,12 @@ absl::Status Run(const CallArguments& arguments) {
   }
   if (!arguments.output.empty()) {
     GRAFT_RETURN_IF_ERROR(Save(job, results, arguments.output));
+  }
+  if (!arguments.save_rng.empty()) {
+    GRAFT_ASSIGN_OR_RETURN(const absl::uint128 counter,
+                           job.executable.rng_state());
+    GRAFT_RETURN_IF_ERROR(
+        WriteRngFile(arguments.save_rng, {arguments.compile.seed, counter}));
   }
   std::string text;
   for (size_t i = 0; i < results.size(); ++i) {

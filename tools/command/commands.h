@@ -23,9 +23,12 @@ struct CallArguments {
   CompileOptions compile;
   int64_t repeat = 0;  // 0 leaves the number of calls to the command.
   bool json = false;   // For bench.
+  // For run; see rng_file.h.
+  std::string load_rng;
+  std::string save_rng;
 };
 
-absl::Status Run(const CallArguments& arguments);
+absl::Status Run(CallArguments arguments);
 absl::Status Bench(const CallArguments& arguments);
 
 struct CheckArguments {
