@@ -268,6 +268,26 @@ TEST(Examples, GiveTheRightValues) {
   }
 }
 
+TEST(Examples, TheKalmanFilterSettlesAtTheRiccatiSolution) {
+  ASSERT_OK_AND_ASSIGN(const auto results, RunExample("kalman_filter"));
+  // The first gains are 200.25 / 201.25 and 100.5 / 201.25.
+  EXPECT_NEAR(results[0].GetReal(0), 2.3 * 200.25 / 201.25, 1e-5);
+  EXPECT_NEAR(results[0].GetReal(1), 2.3 * 100.5 / 201.25, 1e-5);
+  EXPECT_TRUE(TensorsMatch(
+      results[1], MakeTensor(ElementType::kF32, {2, 2}, {0.75, 0.5, 0.5, 1}),
+      1e-5));
+}
+
+TEST(Examples, TheMonteCarloPriceIsBlackAndScholes) {
+  ASSERT_OK_AND_ASSIGN(const auto results, RunExample("monte_carlo_option"));
+  constexpr double kPrice = 10.450584;
+  // The payoff's exact deviation is 14.72.
+  const double standard_error = 14.72 / std::sqrt(100000);
+  EXPECT_NEAR(results[0].GetReal(0), kPrice, 3 * standard_error);
+  EXPECT_NEAR(results[1].GetReal(0), standard_error, 1e-3);
+  EXPECT_NEAR(results[2].GetReal(0), kPrice, 1e-4);
+}
+
 TEST(Examples, GaussianSamplesHaveTheWantedCovariance) {
   ASSERT_OK_AND_ASSIGN(const auto results, RunExample("gaussian_samples"));
   const std::vector<double> exact = {1, 1, 0.25, 1, 4, 1, 0.25, 1, 1};
