@@ -20,6 +20,12 @@ constexpr int kUnrollBudget = 64;
 constexpr int kMaxPeeledStrides = 40;
 constexpr int kHeavyOps = 64;
 constexpr int kOpsToHideAMask = 24;
+// The processor looks this far ahead for work to overlap a chain of ops with.
+constexpr int kLookAheadOps = 48;
+constexpr int kOverlappedCopies = 4;
+constexpr int kOverlapBudget = 1024;
+// With fewer scalar cycles, a kernel would not repay the copies' compile time.
+constexpr int64_t kLongKernelCycles = 1 << 23;
 // A staged row stays in the first-level cache, or near it.
 constexpr int64_t kStagedRowBytes = 64 << 10;
 // With this many rows, threads have enough to share without cutting them.
@@ -94,6 +100,9 @@ class Chooser {
     for (const LanePick& pick : picks_)
       Vectorize(*pick.loop, *pick.dim, schedule);
     if (root_.AllLocalBytes() > 0) ShareLoads(root_, schedule);
+    if (IsLong() && HasShortRows())
+      schedule.splits[root_.dims.back().name] = {.copies = kOverlappedCopies,
+                                                 .peel = true};
     SizeBlocks(schedule);
     return schedule;
   }
@@ -115,6 +124,26 @@ class Chooser {
         accesses.begin(), accesses.end(), [&](const AccessFacts& access) {
           return !access.is_store && stored.contains(access.buffer);
         });
+  }
+
+  bool IsLong() const {
+    return !ProveAtMost(root_.Cycles(), kLongKernelCycles);
+  }
+
+  // As in a hash: most ops wait for the one before.
+  static bool IsOneChain(const LoopFacts& loop) {
+    return loop.inner.empty() && loop.chain >= kLookAheadOps &&
+           3 * loop.chain >= loop.cycles &&
+           loop.ops * kOverlappedCopies <= kOverlapBudget;
+  }
+
+  // Such a row spends most of its time waiting for its own reductions.
+  bool HasShortRows() const {
+    return !picks_.empty() && picks_[0].loop != &root_ && !root_.dims.empty() &&
+           root_.dims.back().can_interleave &&
+           Guess(root_.dims.back().extent) >= kOverlappedCopies &&
+           ProveAtMost(facts_.LongestRow(), 2 * lanes_) &&
+           root_.AllOps() <= kUnrollBudget && root_.AllLocalBytes() == 0;
   }
 
   // A row's masked last vector goes through the cache, and a line that is
@@ -139,6 +168,11 @@ class Chooser {
   void Vectorize(const LoopFacts& loop, const DimFacts& dim,
                  Schedule& schedule) const {
     Split& split = schedule.splits[dim.name] = {.lanes = lanes_, .peel = true};
+    if (dim.period > 1 && loop.AllLocalBytes() == 0) {
+      split.copies = dim.period;
+      split.has_runs = true;
+      return;
+    }
     // A second copy of many transposes takes long to compile, and saves little.
     const auto is_strided = [&](const AccessFacts& access) {
       return !ProveAtMost(LaneStride(access, dim, lanes_).value_or(0), 1);
@@ -157,6 +191,9 @@ class Chooser {
       split = {.lanes = lanes_};
       return TransposeRows(loop, {&loop, &dim}, schedule);
     }
+    if (IsLong() && IsOneChain(loop) &&
+        Guess(dim.extent) >= kOverlappedCopies * lanes_)
+      split.copies = kOverlappedCopies;
     // Inner loops walk down columns; the wider their strip, the longer its runs
     // in memory. A whole row is one run.
     if (!loop.inner.empty()) {

@@ -176,7 +176,7 @@ class ThreadPerPoint {
 
   Vectors ChooseVectors() const {
     const Vectors vectors = menu_.VectorsFor({&root_});
-    if (root_.inner.empty()) return vectors;
+    if (root_.inner.empty() || root_.dims.back().period > 1) return vectors;
     // Lanes take the place of threads, which a long loop may need more.
     const bool pays =
         root_.dims.back().extent.is_constant() &&
@@ -224,9 +224,12 @@ class ThreadPerPoint {
         CanUnroll(loop) && loop.inner.empty() &&
         trips.constant() * lanes * loop.ops <= kUnrollBudget)
       return {.copies = static_cast<int>(AtMost(trips))};
-    const int copies = std::min(
-        CopiesToLoad(kLoopBytesInFlight, loop, lanes),
-        FloorToPowerOfTwo(kMaxCopies / std::max(loop.accumulators, 1)));
+    const DimFacts& last = loop.dims.back();
+    const int copies = std::max(
+        std::min(
+            CopiesToLoad(kLoopBytesInFlight, loop, lanes),
+            FloorToPowerOfTwo(kMaxCopies / std::max(loop.accumulators, 1))),
+        CanUnroll(loop) ? last.period : 1);
     return {.copies = copies, .peel = copies > 1};
   }
 

@@ -61,9 +61,7 @@ bool AreAligned(absl::Span<const LoopFacts* const> loops, int lanes,
   return has_vector;
 }
 
-}  // namespace
-
-Vectors FindVectors(absl::Span<const LoopFacts* const> loops) {
+Vectors AlignedVectors(absl::Span<const LoopFacts* const> loops) {
   int bytes = 1;
   for (const LoopFacts* loop : loops)
     bytes = std::max(bytes, ElementBytes(*loop));
@@ -78,6 +76,23 @@ Vectors FindVectors(absl::Span<const LoopFacts* const> loops) {
       return {lanes, {-Mod(*symbol, lanes)}, rounded};
   }
   return {};
+}
+
+}  // namespace
+
+Vectors FindVectors(absl::Span<const LoopFacts* const> loops) {
+  Vectors aligned = AlignedVectors(loops);
+  int period = 1;
+  for (const LoopFacts* loop : loops)
+    period = std::max(period, loop->dims.back().period);
+  const auto can_have_period = [&](const LoopFacts* loop) {
+    return CanHaveLanes(*loop, period, {});
+  };
+  // A thread that has a whole period computes the common part once.
+  if (period > (aligned.conditions.empty() ? aligned.lanes : 1) &&
+      std::all_of(loops.begin(), loops.end(), can_have_period))
+    return {period};
+  return aligned;
 }
 
 bool CanUnroll(const LoopFacts& loop) {

@@ -255,10 +255,14 @@ struct BufferUse {
   bool is_stored = false;
 };
 
-absl::Status CoalesceBlock(Block& block,
-                           const absl::flat_hash_map<Value, BufferUse>& uses) {
+absl::Status CoalesceBlock(Block& block) {
   absl::flat_hash_map<Value, std::vector<Family>> by_buffer;
   std::vector<Value> buffers;
+  absl::flat_hash_map<Value, BufferUse> uses;
+  block.Walk([&](Op& op) {
+    if (op.Is(Opcode::kLoad)) uses[RootBuffer(op.operand(0))].is_loaded = true;
+    if (op.Is(Opcode::kStore)) uses[RootBuffer(op.operand(1))].is_stored = true;
+  });
   for (Op& op : block) {
     if (!op.attributes().Has("lane") ||
         op.attributes().GetIndexes("at").size() != 1)
@@ -300,15 +304,12 @@ absl::Status CoalesceBlock(Block& block,
 }  // namespace
 
 absl::Status CoalesceStridedAccesses(Op& kernel) {
-  absl::flat_hash_map<Value, BufferUse> uses;
   std::vector<Block*> blocks;
   kernel.Walk([&](Op& op) {
-    if (op.Is(Opcode::kLoad)) uses[RootBuffer(op.operand(0))].is_loaded = true;
-    if (op.Is(Opcode::kStore)) uses[RootBuffer(op.operand(1))].is_stored = true;
     for (int i = 0; i < op.num_regions(); ++i) blocks.push_back(&op.region(i));
   });
   absl::Status status;
-  for (Block* block : blocks) status.Update(CoalesceBlock(*block, uses));
+  for (Block* block : blocks) status.Update(CoalesceBlock(*block));
   return status;
 }
 

@@ -8,6 +8,7 @@
 #include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/ir/loop.h"
+#include "graft/rewrite/period.h"
 #include "graft/rewrite/schedule/dependence.h"
 #include "graft/rewrite/schedule/local_arrays.h"
 
@@ -131,6 +132,24 @@ bool StoresAreIndependent(const LoopFacts& loop) {
   return true;
 }
 
+// No vector holds such values, but the RNG's counter is the same in all lanes.
+bool HasVaryingI128(const Op& loop) {
+  absl::flat_hash_set<Value> fixed;
+  bool has = false;
+  loop.region().Walk([&](Op& op) {
+    bool is_fixed = op.num_regions() == 0 && !op.Has(kAllocates);
+    op.attributes().ForEachIndex(
+        [&](const Index& index) { is_fixed &= index.IsSize(); });
+    for (const Value operand : op.operands())
+      is_fixed &= fixed.contains(operand) || IsHostLevel(*operand.block());
+    for (const Value result : op.results()) {
+      if (is_fixed) fixed.insert(result);
+      has |= !is_fixed && result.element() == ElementType::kI128;
+    }
+  });
+  return has;
+}
+
 // True if the op's only effects are on what each iteration of `loop` has for
 // itself.
 bool CanBeMasked(Op& control, const Op& loop) {
@@ -147,7 +166,7 @@ bool CanBeMasked(Op& control, const Op& loop) {
 // masks can make it so.
 bool CanInterleave(const Op& loop, const std::string& name,
                    const Dependence& dependence) {
-  bool can = true;
+  bool can = !HasVaryingI128(loop);
   loop.region().Walk([&](Op& op) {
     // Each lane can have a local array, but not see it as another type.
     if (op.Has(kAllocates)) can &= IsLocalArray(op.result());
@@ -160,10 +179,33 @@ bool CanInterleave(const Op& loop, const std::string& name,
       });
     for (const Index& variable : DeclaredVariables(op))
       can &= !dependence.Varies(variable.AsAtom()->b, name);
-    for (const Value result : op.results())
-      can &= result.element() != ElementType::kI128;
   });
   return can;
+}
+
+int PeriodAlong(const Op& loop, const std::string& name) {
+  int period = 1;
+  loop.region().Walk([&](Op& op) {
+    op.attributes().ForEachIndex([&](const Index& index) {
+      period = std::max(period, PeriodOf(index, name));
+    });
+  });
+  return period;
+}
+
+int CyclesOf(const Op& op) { return op.Has(kCostly) ? kCostlyCycles : 1; }
+
+int LongestChain(const Block& block) {
+  absl::flat_hash_map<Value, int> ready;
+  int longest = 0;
+  for (const Op& op : block) {
+    if (!op.Has(kElementwise)) continue;
+    int start = 0;
+    for (const Value operand : op.operands())
+      start = std::max(start, ready[operand]);
+    longest = std::max(longest, ready[op.result()] = start + CyclesOf(op));
+  }
+  return longest;
 }
 
 LoopFacts LoopFactsOf(const Op& op, const Dependence& dependence);
@@ -183,7 +225,7 @@ void AddBlock(const Block& block, const Dependence& dependence,
     } else if (op.Is(Opcode::kAlloc) && IsLocalArray(op.result())) {
       facts.local_bytes += op.result().type().Bytes().constant();
     } else if (op.num_operands() > 0 && op.Has(kElementwise)) {
-      facts.cycles += op.Has(kCostly) ? kCostlyCycles : 1;
+      facts.cycles += CyclesOf(op);
       ++facts.ops;
     }
     for (int i = 0; !op.Has(kLoop) && i < op.num_regions(); ++i)
@@ -196,8 +238,11 @@ LoopFacts LoopFactsOf(const Op& op, const Dependence& dependence) {
   const std::vector<LoopDim> dims = loop.dims();
   LoopFacts facts;
   facts.accumulators = op.num_results();
+  facts.chain = LongestChain(loop.body());
   for (const LoopDim& dim : dims)
-    facts.dims.push_back({dim.name(), dim.upper()});
+    facts.dims.push_back({.name = dim.name(),
+                          .extent = dim.upper(),
+                          .period = PeriodAlong(op, dim.name())});
   AddBlock(loop.body(), dependence, facts);
   if (loop.combiner() != nullptr) AddBlock(*loop.combiner(), dependence, facts);
   facts.is_reorderable =

@@ -28,6 +28,7 @@ struct DimFacts {
   Index extent;
   // Its iterations can run side by side in one body, as lanes or as copies.
   bool can_interleave = false;
+  int period = 1;  // See rewrite/period.h.
 };
 
 struct LoopFacts {
@@ -47,6 +48,8 @@ struct LoopFacts {
   // Of the body itself, without its inner loops.
   int ops = 0;
   int cycles = 0;
+  // The cycles of the longest run of ops that wait for each other.
+  int chain = 0;
   int64_t local_bytes = 0;
   std::vector<AccessFacts> accesses;
   std::vector<LoopFacts> inner;

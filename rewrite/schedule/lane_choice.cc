@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "graft/rewrite/period.h"
+
 namespace graft {
 namespace {
 
@@ -66,6 +68,8 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
   if (stride == Index(-1)) return 2;
   // What is both written and read is never shuffled, but goes lane by lane.
   if (access.is_local) return lanes * 8;
+  if (access.gathers_along.empty() && PeriodOf(access.offset, dim.name) > 1)
+    return 2;
   const int64_t neighbours = Neighbours(loop, access, lanes * copies);
   if (stride && neighbours > 2) return kShuffledAccess;
   // Whole vectors are read and shuffled, however few of their elements count.

@@ -13,6 +13,7 @@
 #include "graft/rewrite/engine/dead_code.h"
 #include "graft/rewrite/loop_cloning.h"
 #include "graft/rewrite/schedule/local_arrays.h"
+#include "graft/rewrite/schedule/unflattening.h"
 
 namespace graft {
 namespace {
@@ -94,12 +95,19 @@ class Regularizer {
       const Index lower = cloner_(dim.lower());
       const Index step = cloner_(dim.step);
       const Index trips = Max(CeilDiv(cloner_(dim.upper()) - lower, step), 0);
-      const Index variable =
-          trips == 1 ? 0 : Index::Variable(Unique(dim.name()), 0, trips);
-      cloner_.substitution()[dim.name()] = lower + variable * step;
-      if (trips != 1)
+      Index position;
+      const std::vector<Index> extents = UnflattenedExtents(loop, dim, trips);
+      for (const Index& extent : extents) {
+        if (extent == 1) continue;
+        const Index variable = Index::Variable(
+            &extent == &extents.back() ? Unique(dim.name())
+                                       : b_.function().NewName(dim.name()),
+            0, extent);
+        position = position * extent + variable;
         (dim.is_parallel() ? parallel : reductions)
             .push_back({variable, dim.iterator});
+      }
+      cloner_.substitution()[dim.name()] = lower + position * step;
     }
     const auto body = [&] { return cloner_.Inline(loop.body()); };
     const auto reduce = [&] {
@@ -217,8 +225,15 @@ bool CanCollapse(absl::Span<const Index> indices, const LoopDim& outer,
   return std::all_of(indices.begin(), indices.end(), [&](const Index& index) {
     const std::optional<Index> outer_stride = index.StrideOf(outer.name());
     const std::optional<Index> inner_stride = index.StrideOf(inner.name());
-    return outer_stride && inner_stride && inner_stride->IsSize() &&
-           *outer_stride == *inner_stride * inner.upper();
+    if (outer_stride && inner_stride) {
+      return inner_stride->IsSize() &&
+             *outer_stride == *inner_stride * inner.upper();
+    }
+    // With no bounds on the names, what cancels does so for any integers.
+    const Index row = Index::Runtime("#row");
+    const Index column = Index::Runtime("#both") - row * inner.upper();
+    return !index.Substitute({{outer.name(), row}, {inner.name(), column}})
+                .Uses("#row");
   });
 }
 

@@ -17,7 +17,7 @@ std::string Schedule::ToString() const {
         factors.push_back(absl::StrCat(part, " ", size.ToString()));
     };
     add("serial", split.serial);
-    add("unroll", split.copies);
+    add(split.has_runs ? "runs of" : "unroll", split.copies);
     add("groups", split.groups);
     add("threads", split.threads);
     add("lanes", split.lanes);

@@ -31,6 +31,9 @@ struct Split {
   bool peel = false;
   // The variant's conditions promise that one step is enough.
   bool is_one_step = false;
+  // The copies go inside the lanes, so each lane has a run of neighbours. It
+  // needs `peel`, and no threads.
+  bool has_runs = false;
 };
 
 // Makes a kernel of each inner loop, whose chunks run in parallel.

@@ -312,7 +312,9 @@ class Splitter {
                             step.nest.thread.value_or(0)) *
                            split.lanes;
         Instance& copy = copies.emplace_back(instance.Fork());
-        copy.substitution[dim.name()] = base + lane;
+        copy.substitution[dim.name()] =
+            split.has_runs ? step.first * split.lanes + lane * step.copies + c
+                           : base + lane;
         const Index guard = extent - 1 - base - (ends_with_a_vector ? 0 : lane);
         if (step.is_guarded && !ProveNonNegative(guard))
           copy.guards.push_back({dim.name(), guard});
