@@ -1,5 +1,6 @@
 #include "graft/rewrite/fusion/fuse.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -13,7 +14,9 @@
 #include "graft/rewrite/fusion/bufferize_control.h"
 #include "graft/rewrite/fusion/copy_elision.h"
 #include "graft/rewrite/fusion/fusion_plan.h"
+#include "graft/rewrite/fusion/invariant_kernels.h"
 #include "graft/rewrite/fusion/kernel_lowering.h"
+#include "graft/rewrite/fusion/stacked_outputs.h"
 
 namespace graft {
 namespace {
@@ -86,6 +89,23 @@ void SimplifyCopy(Op& copy, Builder& b) {
   copy.Erase();
 }
 
+// Where it is needed in memory, a reshape is a view and a broadcast a copy.
+void ReshapeIfNoneStretch(Op& broadcast, Builder& b) {
+  const Value x = broadcast.operand(0);
+  const Shape& shape = broadcast.result().shape();
+  const std::vector<int64_t>& axes =
+      broadcast.attributes().GetInts("broadcast_dimensions");
+  if (!shape.is_ranked() || x.shape().NumElements() != shape.NumElements() ||
+      !std::is_sorted(axes.begin(), axes.end()))
+    return;
+  b.SetInsertionPoint(*broadcast.block(), &broadcast);
+  b.set_location(broadcast.location());
+  for (Op* user : broadcast.result().Users()) {
+    if (!user->Is(Opcode::kToBuffer)) continue;
+    if (const Value reshaped = Reshape(x, shape)) user->SetOperand(0, reshaped);
+  }
+}
+
 // Puts the kernels in their places, and points other ops at the buffers.
 class Rewriter {
  public:
@@ -152,12 +172,18 @@ absl::Status Prepare(Block& block) {
   RemoveDeadCode(block);
   for (Op& op : block) {
     GRAFT_RETURN_IF_ERROR(CheckReady(op));
+    if (op.Is(Opcode::kRepeat))
+      GRAFT_RETURN_IF_ERROR(fusion::SkipOverwrittenFills(op));
     if (op.Has(kControl)) GRAFT_RETURN_IF_ERROR(fusion::BufferizeControl(op));
   }
   Builder b(*block.back());
   if (block.parent() == nullptr) CopySharedOutputs(*block.back(), b);
   for (Op& op : block) {
-    if (op.Is(Opcode::kCopy)) SimplifyCopy(op, b);
+    if (op.Is(Opcode::kBroadcastInDim)) {
+      ReshapeIfNoneStretch(op, b);
+    } else if (op.Is(Opcode::kCopy)) {
+      SimplifyCopy(op, b);
+    }
   }
   RemoveDeadCode(block);
   return b.status();
@@ -182,6 +208,7 @@ absl::Status FuseBlock(Block& block, absl::flat_hash_set<Value> inherited) {
   for (const auto& [op, dead] : inner) {
     for (int i = 0; i < op->num_regions(); ++i)
       GRAFT_RETURN_IF_ERROR(FuseBlock(op->region(i), dead));
+    if (IsHostLoop(*op)) fusion::HoistInvariantKernels(*op);
   }
   return absl::OkStatus();
 }

@@ -10,6 +10,7 @@
 
 #include "graft/rewrite/fusion/element_graph.h"
 #include "graft/rewrite/fusion/value_traits.h"
+#include "graft/rewrite/period.h"
 
 namespace graft {
 
@@ -64,6 +65,32 @@ bool HasTangledIndices(const Element* element) {
     }
   }
   return depth > kMaxIndexDepth || element->guards.size() > kMaxGuards;
+}
+
+// The period of the element's indices along the last dimension of the scope.
+int PeriodAlong(const Scope& scope, const Element& element) {
+  if (scope.variables.empty()) return 1;
+  Substitution flattened;
+  for (const Scope* level = &scope; scope.is_flat && level != nullptr;
+       level = scope.members.empty() ? level->parent : nullptr) {
+    for (const Index& variable : level->variables)
+      flattened[variable.AsAtom()->name] = 0;
+  }
+  // Unbounded, as the one dimension that stands for all is longer.
+  const std::string& last = scope.variables.back().AsAtom()->name;
+  flattened[last] = Index::Runtime(last);
+  int period = 1;
+  for (const Index& index : element.at)
+    period = std::max(period, PeriodOf(index.Substitute(flattened), last));
+  return period;
+}
+
+// Lanes go along the innermost loop, or across a reduction down columns.
+int LanePeriod(const Element& element) {
+  const Scope& scope = *element.scope;
+  return std::max(
+      PeriodAlong(scope, element),
+      scope.members.empty() ? 1 : PeriodAlong(*scope.parent, element));
 }
 
 class Planner {
@@ -134,6 +161,10 @@ class Planner {
     for (Element* element : std::vector(graph_.DemandsOn(op))) {
       if (home == nullptr || element->kernel == home) {
         graph_.Expand(*element, stage);
+        if (Scope* loop = element->loop) {
+          loop->is_flat = (loop->is_flat || loop->members.size() == 1) &&
+                          traits_[op.operand(0)].is_flat;
+        }
       } else {
         element->kernel->buffers.insert(op.result());
       }
@@ -159,19 +190,21 @@ class Planner {
       return "it is read at too many different indices";
 
     Index evaluations;
+    int period = 1;
     for (const Element* demand : demands) {
       if (IsFull(*demand->kernel)) return "the kernel that reads it is full";
       if (traits.weight < kHeavy) continue;
       if (demand->kernel != demands[0]->kernel)
         return "it is costly, and several kernels read it";
+      period = std::max(period, LanePeriod(*demand));
       if (op.Is(Opcode::kConcatenate) && IsSmall(value.dims().back()) &&
-          !demand->at.back().is_constant()) {
+          !demand->at.back().is_constant() && period == 1) {
         return "each element would compute all of its costly parts";
       }
       evaluations = evaluations + demand->scope->iterations;
     }
     const bool is_loop = op.Is(Opcode::kReduce) && !UnrolledExtent(op);
-    if (!ProveAtMost(evaluations, value.shape().NumElements() *
+    if (!ProveAtMost(evaluations, value.shape().NumElements() * period *
                                       (is_loop ? 1 : kMaxEvaluations))) {
       return "it is costly, and each element is read many times";
     }
@@ -259,9 +292,11 @@ class Planner {
       unrolled = unrolled * extents[--looped];
     }
     kernel.domain = {graph_.NewScope(nullptr, {}, "")};
-    for (size_t d = 0; d < looped; ++d)
+    for (size_t d = 0; d < looped; ++d) {
       kernel.domain.push_back(
           graph_.NewScope(kernel.domain.back(), {extents[d]}, "i"));
+      kernel.domain.back()->is_flat = traits.is_flat;
+    }
     return kernel;
   }
 

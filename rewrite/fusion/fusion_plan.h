@@ -29,6 +29,9 @@ struct Scope {
   Index iterations = 1;  // In the whole kernel.
   // A reduction or a store sits here, so the levels below are an inner loop.
   bool ends_loop = false;
+  // The schedule will walk it as one dimension; for a level of the domain,
+  // together with those above.
+  bool is_flat = false;
 
   std::vector<Scope*> reductions = {};  // The reduction loops directly inside.
   std::vector<Element*> members = {};   // Of a reduction loop.

@@ -6,6 +6,7 @@
 #include "graft/ir/cloner.h"
 #include "graft/ir/combiner.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/fusion/residues.h"
 
 namespace graft {
 
@@ -17,6 +18,23 @@ Value ValueOf(const Index& index, Builder& b) {
   constexpr int64_t kLimit = std::numeric_limits<int32_t>::max();
   const bool fits = ProveAtMost(index, kLimit) && ProveAtMost(-kLimit, index);
   return b.IndexValue(index, fits ? ElementType::kI32 : ElementType::kI64);
+}
+
+// A word of a 64-bit position in `shape`, as counter-based generators take it.
+// As an index it needs no 64-bit lanes, of which a vector has only half as
+// many.
+std::optional<Index> WordOfPosition(Value wide, ElementType word,
+                                    const Shape& shape) {
+  if (!IsInteger(word) || ByteWidth(word) > 4 || ByteWidth(wide.element()) != 8)
+    return std::nullopt;
+  const Op* shift = wide.DefinedBy(Opcode::kShiftRightLogical);
+  const std::optional<Index> position =
+      ResidueOf(shift != nullptr ? shift->operand(0) : wide, 32);
+  // The arithmetic of indices must not overflow.
+  if (!position || !ProveNonNegative(*position) ||
+      !ProveAtMost(*position, shape.NumElements()))
+    return std::nullopt;
+  return ResidueOf(wide, 8 * ByteWidth(word));
 }
 
 // The type that result i of an unrolled reduce accumulates in.
@@ -145,6 +163,11 @@ class KernelLowering {
     const Op& op = *element.value.op();
     const ElementType type = op.result().element();
     const Attributes& attributes = op.attributes();
+    if (op.Is(Opcode::kConvert)) {
+      if (const std::optional<Index> word =
+              WordOfPosition(operands[0], type, op.result().shape()))
+        return {b_.IndexValue(*word, type)};
+    }
     if (op.Has(kElementwise))
       return {b_.Make({op.opcode(),
                        std::move(operands),

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graft/rewrite/fusion/element_graph.h"
+#include "graft/rewrite/period.h"
 
 namespace graft {
 
@@ -31,6 +32,28 @@ int OwnWeight(const Op& op) {
   return op.Has(kElementwise) ? 1 : 0;
 }
 
+// Each element comes from the same offset in the operands.
+bool KeepsPlaces(const Op& op) {
+  if (op.Is(Opcode::kSlice)) {
+    const std::vector<int64_t>& strides = op.attributes().GetInts("strides");
+    return op.attributes().GetIndexes("start_indices") ==
+               std::vector<Index>{0} &&
+           (strides.empty() || strides[0] == 1);
+  }
+  return op.Has(kElementwise) || op.Is(Opcode::kCopy) ||
+         op.Is(Opcode::kReshape);
+}
+
+// It deals a few columns out in turn, so an element depends only on its offset.
+bool Interleaves(const Op& op) {
+  const Op* columns = op.Is(Opcode::kReshape)
+                          ? op.operand(0).DefinedBy(Opcode::kConcatenate)
+                          : nullptr;
+  return columns != nullptr && columns->result().rank() == 2 &&
+         columns->attributes().GetInt("dimension") == 1 &&
+         IsPeriod(columns->result().dims()[1]);
+}
+
 }  // namespace
 
 absl::flat_hash_map<Value, ValueTraits> FindValueTraits(
@@ -44,8 +67,7 @@ absl::flat_hash_map<Value, ValueTraits> FindValueTraits(
   for (const Op& op : body) {
     ValueTraits made = {.position = position++, .family = families.Add()};
     if (IsFusible(op) || op.Is(Opcode::kCopy)) {
-      const bool keeps_places = op.Has(kElementwise) || op.Is(Opcode::kCopy) ||
-                                op.Is(Opcode::kReshape);
+      const bool keeps_places = KeepsPlaces(op);
       made.weight = OwnWeight(op);
       made.is_flat = !op.Is(Opcode::kIota);
       for (const Value operand : op.operands()) {
@@ -66,6 +88,7 @@ absl::flat_hash_map<Value, ValueTraits> FindValueTraits(
           families.Join(made.family, from.family);
       }
     }
+    made.is_flat |= Interleaves(op);
     if (op.Is(Opcode::kReduce)) {
       ++made.stage;
       reductions.push_back(&op);

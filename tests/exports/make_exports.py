@@ -179,6 +179,26 @@ def metropolis() -> Program:
     return Program(chain, arguments, (None, "n, 2"), (True, "cpu"))
 
 
+def draws() -> Program:
+    def draw(data: Any, x: Any) -> Any:
+        threefry, philox = jax.random.wrap_key_data(data[:2]), jax.random.wrap_key_data(data, impl="rbg")
+        return [
+            jax.random.normal(threefry, x.shape, jnp.float32),
+            jax.random.uniform(threefry, x.shape, jnp.float16),
+            jax.random.bits(threefry, x.shape, jnp.uint32),
+            jax.random.bits(philox, x.shape, jnp.uint8),
+            jax.random.uniform(philox, x.shape, jnp.bfloat16).astype(jnp.float32),
+            jax.random.bernoulli(philox, x),
+        ]
+
+    return Program(
+        draw,
+        lambda n: (random.integers(2**32, size=4, dtype=np.uint32), np.full((n, 15), 0.3, np.float32)),
+        (None, "n, c"),
+        (True, "cpu"),
+    )
+
+
 def write(program: Program, symbolic: bool, platforms: str, stem: Path) -> None:
     """The archive's members are `CALL.inputN` and `CALL.resultN`."""
     calls = [program.arguments(n) for n in ((5, 9) if symbolic else (5,))]
@@ -198,7 +218,7 @@ def write(program: Program, symbolic: bool, platforms: str, stem: Path) -> None:
 def main() -> None:
     jax.config.update("jax_traceback_in_locations_limit", 0)  # They would hold paths.
     makers = (training_step, attention, convolution, recurrence, regression, gaussian_process, series)
-    for make in (*makers, pendulum, kalman, metropolis):
+    for make in (*makers, pendulum, kalman, metropolis, draws):
         program = make()
         if len(sys.argv) == 1:
             write(program, *program.kept, Path(__file__).parent / make.__name__)
