@@ -43,7 +43,8 @@ std::optional<Blocking> ChooseBlocking(const SolveOperands& solve,
       !ProveAtMost(solve.batch, 3) &&
       n * n * ByteWidth(solve.computed_as()) <= kMaxCopiedBytes)
     return Blocking{4, /*shares_sums=*/false, /*is_copied=*/true};
-  return Blocking{block, has_few_sides && (is_gpu || n >= 32)};
+  return Blocking{block,
+                  is_gpu ? has_few_sides : solve.sides() == 1 && n >= 32};
 }
 
 // Solves for one right-hand side. The matrices' data are the loop's buffers.

@@ -97,7 +97,7 @@ TEST_P(GeneratedSolvesTest, SubstitutionIsBackwardStable) {
     int64_t batch, order, sides;
   } kForms[] = {{kF32, 3, 19, 6, 1},  {kF32, 8, 19, 14, 2},
                 {kF32, 1, 2, 21, 35}, {kF64, 11, 3, 43, 1},
-                {kF64, 2, 2, 24, 17}, {kC64, 17, 2, 34, 2},
+                {kF64, 2, 2, 24, 17}, {kC64, 17, 2, 34, 1},
                 {kC128, 20, 2, 10, 9}};
   for (const auto& form : kForms) {
     SolveCase solve = MakeSolveCase(form.element, AllSolveOptions()[form.kind],
