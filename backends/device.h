@@ -85,6 +85,7 @@ struct GemmCall {
   Matrices a = {};
   Matrices b = {};
   void* c = nullptr;
+  bool widens = false;  // The elements are halves, but those of c are f32.
 };
 
 // LAPACK's potrf or getrf, in place in column-major matrices with no gaps.

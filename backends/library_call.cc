@@ -63,6 +63,7 @@ absl::StatusOr<GemmCall> GemmOf(const Plan::LibraryCall& product, int64_t m,
   const Attributes& sizes = product.attributes;
   GemmCall call = {product.element, n, m, sizes.GetIndex("k").constant(),
                    batch};
+  call.widens = sizes.GetBool("widens");
   GRAFT_ASSIGN_OR_RETURN(
       call.a, TransposesOf(sizes.GetIndexes("b_strides"), call.k, n));
   GRAFT_ASSIGN_OR_RETURN(

@@ -141,12 +141,12 @@ GRAFT_OP(Lu, "lu", Operands(1), Regions(0), 0)
 GRAFT_OP(LuPivotsToPermutation, "lu_pivots_to_permutation", Operands(1), Regions(0), 0,
          Required("permutation_size", kIndex))
 
-// gemm(a, b, c) sets c, as [batch, m, n], to the products of a, as
-// [batch, m, k], and b, as [batch, k, n]. The strides place the elements of a
-// and b in their buffers; a matrix's rows or its columns must be contiguous.
+// gemm(a, b, c) sets c, as [batch, m, n], to the products of a, as [batch, m, k], and b, as
+// [batch, k, n]. The strides place the elements of a and b in their buffers; a matrix's rows or
+// its columns must be contiguous. Only CUDA takes halves: c is then f32 if it `widens`.
 GRAFT_OP(Gemm, "gemm", Operands(3), Regions(0), kHasEffects | kLibraryCall,
          Required("m", kIndex), Required("n", kIndex), Required("k", kIndex), Required("batch", kIndex),
-         Required("a_strides", kIndexes), Required("b_strides", kIndexes))
+         Required("a_strides", kIndexes), Required("b_strides", kIndexes), Optional("widens", kBool))
 // getrf(a, pivots, info) does as lu, in place in `batch` column-major matrices
 // of m rows and n columns, but counts rows from 1. Each matrix has an i32 in
 // info, for the library's own use.

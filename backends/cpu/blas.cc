@@ -183,6 +183,8 @@ void RunInTurn(const Routines& routines, const Call& call,
 
 template <typename Call>
 absl::Status Run(const Call& call, int max_threads, int team) {
+  if (IsHalf(call.element))
+    return Invalid("gemm: BLAS has no halves; use dot_general instead");
   GRAFT_ASSIGN_OR_RETURN(const blas::Library* library, Routines::Open());
   const Outline outline = OutlineOf(call);
   if (outline.largest > std::numeric_limits<int>::max()) {

@@ -13,7 +13,7 @@ namespace {
 // clang-format off
 #define GRAFT_CUBLAS_FUNCTIONS(X)                                              \
   X(cublasCreate) X(cublasDestroy) X(cublasGetStatusName)                      \
-  X(cublasSetStream) X(cublasSetWorkspace)                                     \
+  X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode)                \
   X(cublasStrsm_64) X(cublasDtrsm_64) X(cublasCtrsm_64) X(cublasZtrsm_64)      \
   X(cublasStrsmBatched_64) X(cublasDtrsmBatched_64)                            \
   X(cublasCtrsmBatched_64) X(cublasZtrsmBatched_64)                            \
@@ -36,14 +36,29 @@ struct Routines {
                                   A, int64_t, B, int64_t, Count...);
 
   T one;
-  cudaDataType type;
   Trsm<const T*, T*> trsm;
   Trsm<const T* const*, T* const*, int64_t> trsm_batched;
   cublasStatus_t (*getrf_batched)(cublasHandle_t, int, T* const*, int, int*,
                                   int*, int);
 };
 
-// The handle keeps its default maths mode, which never computes in TF32.
+cudaDataType DataTypeOf(ElementType element) {
+  switch (element) {
+    case ElementType::kF16:
+      return CUDA_R_16F;
+    case ElementType::kBF16:
+      return CUDA_R_16BF;
+    case ElementType::kF32:
+      return CUDA_R_32F;
+    case ElementType::kF64:
+      return CUDA_R_64F;
+    case ElementType::kC64:
+      return CUDA_C_32F;
+    default:
+      return CUDA_C_64F;
+  }
+}
+
 class Handle final : public Cublas {
  public:
   Handle(const std::shared_ptr<const Gpu>& gpu, const Api& cublas)
@@ -61,7 +76,11 @@ class Handle final : public Cublas {
   absl::Status Start() {
     // With its own workspace cuBLAS would put allocations into graphs.
     GRAFT_ASSIGN_OR_RETURN(workspace_, gpu_->Allocate(workspace_bytes_));
-    return Check(cublas_.cublasCreate(&handle_));
+    GRAFT_RETURN_IF_ERROR(Check(cublas_.cublasCreate(&handle_)));
+    // The default mode takes tensor cores for halves, and never TF32. With this
+    // flag it also keeps partial sums in f32.
+    return Check(cublas_.cublasSetMathMode(
+        handle_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
   }
 
   absl::Status Enqueue(const Step& step, void** pointers,
@@ -73,7 +92,7 @@ class Handle final : public Cublas {
     if (const auto* solve = std::get_if<TrsmCall>(&step))
       return EnqueueFor(*solve, pointers);
     if (const auto* product = std::get_if<GemmCall>(&step))
-      return EnqueueFor(*product, pointers);
+      return Run(*product);
     return EnqueueFor(std::get<FactorCall>(step), pointers);
   }
 
@@ -85,22 +104,22 @@ class Handle final : public Cublas {
       case ElementType::kF32:
         return Run(
             call, pointers,
-            Routines<float>{1.0F, CUDA_R_32F, c.cublasStrsm_64,
-                            c.cublasStrsmBatched_64, c.cublasSgetrfBatched});
+            Routines<float>{1.0F, c.cublasStrsm_64, c.cublasStrsmBatched_64,
+                            c.cublasSgetrfBatched});
       case ElementType::kF64:
         return Run(
             call, pointers,
-            Routines<double>{1.0, CUDA_R_64F, c.cublasDtrsm_64,
-                             c.cublasDtrsmBatched_64, c.cublasDgetrfBatched});
+            Routines<double>{1.0, c.cublasDtrsm_64, c.cublasDtrsmBatched_64,
+                             c.cublasDgetrfBatched});
       case ElementType::kC64:
         return Run(call, pointers,
-                   Routines<cuComplex>{
-                       cuComplex{1, 0}, CUDA_C_32F, c.cublasCtrsm_64,
-                       c.cublasCtrsmBatched_64, c.cublasCgetrfBatched});
+                   Routines<cuComplex>{cuComplex{1, 0}, c.cublasCtrsm_64,
+                                       c.cublasCtrsmBatched_64,
+                                       c.cublasCgetrfBatched});
       default:
         return Run(call, pointers,
                    Routines<cuDoubleComplex>{
-                       cuDoubleComplex{1, 0}, CUDA_C_64F, c.cublasZtrsm_64,
+                       cuDoubleComplex{1, 0}, c.cublasZtrsm_64,
                        c.cublasZtrsmBatched_64, c.cublasZgetrfBatched});
     }
   }
@@ -114,22 +133,30 @@ class Handle final : public Cublas {
                          cublas_.cublasGetStatusName(status))};
   }
 
-  template <typename T>
-  absl::Status Run(const GemmCall& call, void** /*pointers*/,
-                   const Routines<T>& r) const {
-    const T zero = {};
-    const bool is_single = RealPartOf(call.element) == ElementType::kF32;
+  absl::Status Run(const GemmCall& call) const {
+    // Complex, and so real as well, in the precision of the sums.
+    static constexpr cuComplex kSingleOne = {1, 0};
+    static constexpr cuDoubleComplex kDoubleOne = {1, 0};
+    static constexpr cuDoubleComplex kZero = {0, 0};
+    const bool is_double = RealPartOf(call.element) == ElementType::kF64;
+    const void* one = &kSingleOne;
+    if (is_double) one = &kDoubleOne;
+    const ElementType result = call.widens ? ElementType::kF32 : call.element;
+    const cudaDataType type = DataTypeOf(call.element);
     for (int64_t i = 0; i < call.batch; i += kMaxBatchInOneCall) {
+      const auto first = [&](const GemmCall::Matrices& of) {
+        return static_cast<const char*>(of.data) +
+               i * of.stride * ByteWidth(call.element);
+      };
       GRAFT_RETURN_IF_ERROR(Check(cublas_.cublasGemmStridedBatchedEx_64(
           handle_, call.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
           call.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, call.m, call.n, call.k,
-          &r.one, static_cast<const T*>(call.a.data) + i * call.a.stride,
-          r.type, call.a.leading, call.a.stride,
-          static_cast<const T*>(call.b.data) + i * call.b.stride, r.type,
-          call.b.leading, call.b.stride, &zero,
-          static_cast<T*>(call.c) + i * call.m * call.n, r.type, call.m,
-          call.m * call.n, std::min(call.batch - i, kMaxBatchInOneCall),
-          is_single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
+          one, first(call.a), type, call.a.leading, call.a.stride,
+          first(call.b), type, call.b.leading, call.b.stride, &kZero,
+          static_cast<char*>(call.c) + i * call.m * call.n * ByteWidth(result),
+          DataTypeOf(result), call.m, call.m * call.n,
+          std::min(call.batch - i, kMaxBatchInOneCall),
+          is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
           CUBLAS_GEMM_DEFAULT)));
     }
     return absl::OkStatus();

@@ -110,23 +110,30 @@ bool Matrices(Context& c) {
          c.Fail("it needs a rank of at least 2, not ", a.ToString());
 }
 
-// That the first `matrices` buffers have one of BLAS's types, the rest are i32,
-// and the named sizes are not negative.
-bool LibraryCall(Context& c, int matrices,
-                 std::initializer_list<absl::string_view> sizes) {
-  const ElementType element = c.type(0).element;
-  if (!IsFloat(RealPartOf(element)) || IsHalf(element))
-    return c.Fail("it takes f32, f64, c64 and c128, not ", NameOf(element));
+bool HasBuffersOf(Context& c, absl::Span<const ElementType> elements) {
   for (int i = 0; i < c.num_operands(); ++i) {
-    const Type wanted =
-        Type::Scalar(i < matrices ? element : ElementType::kI32);
-    if (!c.RankedBuffer(i) || !c.SameElement(c.type(i), wanted)) return false;
+    if (!c.RankedBuffer(i) ||
+        !c.SameElement(c.type(i), Type::Scalar(elements[i])))
+      return false;
   }
+  return true;
+}
+
+bool HasSizes(Context& c, std::initializer_list<absl::string_view> sizes) {
   for (const absl::string_view size : sizes) {
     if (!c.AtMost(0, c.attributes().GetIndex(size), "a size is negative"))
       return false;
   }
   return true;
+}
+
+// Its first operand holds matrices, and the others i32.
+bool LapackCall(Context& c, std::initializer_list<absl::string_view> sizes) {
+  const ElementType element = c.type(0).element;
+  if (!IsFloat(RealPartOf(element)) || IsHalf(element))
+    return c.Fail("it takes f32, f64, c64 and c128, not ", NameOf(element));
+  return HasBuffersOf(c, {element, ElementType::kI32, ElementType::kI32}) &&
+         HasSizes(c, sizes);
 }
 
 bool HoldsBatchOf(Context& c, int operand, const Index& elements) {
@@ -267,7 +274,15 @@ bool Gemm(Context& c) {
   const Index& m = c.attributes().GetIndex("m");
   const Index& n = c.attributes().GetIndex("n");
   const Index& k = c.attributes().GetIndex("k");
-  return LibraryCall(c, 3, {"m", "n", "k", "batch"}) &&
+  const ElementType element = c.type(0).element;
+  const bool widens = c.attributes().GetBool("widens");
+  if (widens ? !IsHalf(element) : !IsFloat(RealPartOf(element))) {
+    return c.Fail("it takes ", widens ? "f16 and bf16" : "floats", ", not ",
+                  NameOf(element));
+  }
+  return HasBuffersOf(
+             c, {element, element, widens ? ElementType::kF32 : element}) &&
+         HasSizes(c, {"m", "n", "k", "batch"}) &&
          HoldsStrided(c, 0, "a_strides", m, k) &&
          HoldsStrided(c, 1, "b_strides", k, n) && HoldsBatchOf(c, 2, m * n);
 }
@@ -275,13 +290,13 @@ bool Gemm(Context& c) {
 bool Getrf(Context& c) {
   const Index& m = c.attributes().GetIndex("m");
   const Index& n = c.attributes().GetIndex("n");
-  return LibraryCall(c, 1, {"m", "n", "batch"}) && HoldsBatchOf(c, 0, m * n) &&
+  return LapackCall(c, {"m", "n", "batch"}) && HoldsBatchOf(c, 0, m * n) &&
          HoldsBatchOf(c, 1, Min(m, n)) && HoldsBatchOf(c, 2, 1);
 }
 
 bool Potrf(Context& c) {
   const Index& n = c.attributes().GetIndex("n");
-  return LibraryCall(c, 1, {"n", "batch"}) && HoldsBatchOf(c, 0, n * n) &&
+  return LapackCall(c, {"n", "batch"}) && HoldsBatchOf(c, 0, n * n) &&
          HoldsBatchOf(c, 1, 1);
 }
 

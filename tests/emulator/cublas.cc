@@ -5,13 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <vector>
 
+#include "graft/ir/half.h"
 #include "tests/emulator/blas.h"
 
 // A type that cublas_api.h leaves incomplete.
 struct cublasContext {
   CUstream stream = nullptr;
   void* workspace = nullptr;
+  cublasMath_t math = CUBLAS_DEFAULT_MATH;
 };
 
 namespace graft::emulator {
@@ -154,6 +157,71 @@ struct Gemm {
   FortranGemm* blas = nullptr;
 };
 
+// Halves are multiplied and summed in f32. Only for an alpha of 1, and a beta
+// of 0.
+struct HalfGemm : Gemm<float> {
+  CUresult Widen(GlobalMemory& memory, const GemmOperand& x, int64_t i,
+                 std::vector<float>& wide) const {
+    uint16_t* data = nullptr;
+    GRAFT_RETURN_IF_FAILED(
+        FindMatrix(memory, static_cast<const uint16_t*>(x.data) + i * x.stride,
+                   x.stored_rows(), x.stored_columns(), x.leading, data));
+    const bool is_plain = x.operation == CUBLAS_OP_N;
+    for (int64_t j = 0; j < x.rows * x.columns; ++j) {
+      const int64_t row = j % x.rows;
+      const int64_t column = j / x.rows;
+      wide.push_back(static_cast<float>(
+          HalfToDouble(half, data[is_plain ? row + column * x.leading
+                                           : column + row * x.leading])));
+    }
+    return CUDA_SUCCESS;
+  }
+
+  // As if cuBLAS had split each sum as finely as it may, with `narrow_sums`.
+  float Sum(const std::vector<float>& a, const std::vector<float>& b,
+            int64_t row, int64_t column) const {
+    const int64_t terms = operands[0].columns;
+    float sum = 0;
+    for (int64_t k = 0; k < terms; ++k) {
+      sum += a[row + k * operands[0].rows] * b[k + column * terms];
+      if (narrow_sums)
+        sum = static_cast<float>(HalfToDouble(half, HalfFromDouble(half, sum)));
+    }
+    return sum;
+  }
+
+  template <typename Result>
+  CUresult RunAs(GlobalMemory& memory) const {
+    const GemmOperand& c = operands[2];
+    for (int64_t i = 0; i < batch; ++i) {
+      std::vector<float> a;
+      std::vector<float> b;
+      Result* data = nullptr;
+      GRAFT_RETURN_IF_FAILED(Widen(memory, operands[0], i, a));
+      GRAFT_RETURN_IF_FAILED(Widen(memory, operands[1], i, b));
+      GRAFT_RETURN_IF_FAILED(
+          FindMatrix(memory, static_cast<const Result*>(c.data) + i * c.stride,
+                     c.rows, c.columns, c.leading, data));
+      for (int64_t j = 0; j < c.rows * c.columns; ++j) {
+        const float sum = Sum(a, b, j % c.rows, j / c.rows);
+        data[j % c.rows + j / c.rows * c.leading] =
+            static_cast<Result>(widens ? sum : HalfFromDouble(half, sum));
+      }
+    }
+    return CUDA_SUCCESS;
+  }
+
+  CUresult Run(GlobalMemory& memory) const {
+    if (alpha != 1 || beta != 0)
+      return Fail(CUDA_ERROR_INVALID_VALUE, "halves are not scaled");
+    return widens ? RunAs<float>(memory) : RunAs<uint16_t>(memory);
+  }
+
+  ElementType half;
+  bool widens;
+  bool narrow_sums;
+};
+
 template <typename Routine>
 cublasStatus_t Enqueue(cublasHandle_t handle, const char* blas_name,
                        Routine call) {
@@ -208,7 +276,15 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
 
 // As in cuBLAS, this discards the workspace.
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
-  *handle = {streamId, nullptr};
+  *handle = {streamId, nullptr, handle->math};
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+// The modes that give up precision are not emulated.
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  if ((mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) != 0)
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  handle->math = mode;
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -261,7 +337,7 @@ GRAFT_DEFINE_ROUTINES(D, double, "d")
 GRAFT_DEFINE_ROUTINES(C, cuComplex, "c")
 GRAFT_DEFINE_ROUTINES(Z, cuDoubleComplex, "z")
 
-// Only in the precision of the operands, which are all of one type.
+// Only in the precision of the operands, or in f32 for halves.
 cublasStatus_t cublasGemmStridedBatchedEx_64(
     cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
     int64_t m, int64_t n, int64_t k, const void* alpha, const void* A,
@@ -270,18 +346,30 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
     void* C, cudaDataType Ctype, int64_t ldc, long long strideC,
     int64_t batchCount, cublasComputeType_t computeType,
     cublasGemmAlgo_t /*algo*/) {
-  const auto enqueue = [&]<typename T>(T, const char* name,
-                                       cublasComputeType_t precision) {
+  const auto gemm = [&]<typename T>(T) {
+    return graft::emulator::Gemm<T>{{{{transa, m, k, A, lda, strideA},
+                                      {transb, k, n, B, ldb, strideB},
+                                      {CUBLAS_OP_N, m, n, C, ldc, strideC}}},
+                                    *static_cast<const T*>(alpha),
+                                    *static_cast<const T*>(beta),
+                                    batchCount};
+  };
+  if (Atype == CUDA_R_16F || Atype == CUDA_R_16BF) {
+    const bool widens = Ctype == CUDA_R_32F;
+    if (Btype != Atype || (Ctype != Atype && !widens) ||
+        computeType != CUBLAS_COMPUTE_32F)
+      return CUBLAS_STATUS_NOT_SUPPORTED;
+    using enum graft::ElementType;
+    return graft::emulator::Enqueue<graft::emulator::HalfGemm>(
+        handle, "sgemm_",
+        {gemm(float{}), Atype == CUDA_R_16F ? kF16 : kBF16, widens,
+         !widens && handle->math == CUBLAS_DEFAULT_MATH});
+  }
+  const auto enqueue = [&](auto zero, const char* name,
+                           cublasComputeType_t precision) {
     if (Atype != Ctype || Btype != Ctype || computeType != precision)
       return CUBLAS_STATUS_NOT_SUPPORTED;
-    return graft::emulator::Enqueue<graft::emulator::Gemm<T>>(
-        handle, name,
-        {{{{transa, m, k, A, lda, strideA},
-           {transb, k, n, B, ldb, strideB},
-           {CUBLAS_OP_N, m, n, C, ldc, strideC}}},
-         *static_cast<const T*>(alpha),
-         *static_cast<const T*>(beta),
-         batchCount});
+    return graft::emulator::Enqueue(handle, name, gemm(zero));
   };
   switch (Ctype) {
     case CUDA_R_32F:
