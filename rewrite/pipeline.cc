@@ -5,6 +5,7 @@
 #include "graft/ir/status.h"
 #include "graft/ir/verifier.h"
 #include "graft/rewrite/fusion/bufferize_loops.h"
+#include "graft/rewrite/fusion/epilogues.h"
 #include "graft/rewrite/fusion/fuse.h"
 #include "graft/rewrite/lowerings/expand_composites.h"
 #include "graft/rewrite/lowerings/flatten_unranked.h"
@@ -38,6 +39,7 @@ Pipeline DefaultPipeline() {
       {"lower-triangular-solve", LowerTriangularSolve},
       {"bufferize-loops", BufferizeLoops},
       {"fuse", Fuse},
+      {"fuse-epilogues", FuseEpilogues},
       {"merge-kernels", MergeKernels},
       {"split-complex", SplitComplex},
       {"widen-halves", WidenHalves},
