@@ -24,7 +24,23 @@ std::vector<Index> ReducedExtents(const Op& reduce) {
   return extents;
 }
 
-// For the ops that take one element of their first operand.
+// Drops the 1s from both shapes of a reshape. If they are then equal, indices
+// carry over with no arithmetic, even those that are out of bounds.
+std::optional<std::vector<Index>> IndicesAcrossUnitDims(
+    const Op& op, absl::Span<const Index> at) {
+  const std::vector<Index>& from = op.result().dims();
+  std::vector<Index> source;
+  size_t d = 0;
+  for (const Index& dim : op.operand(0).dims()) {
+    while (dim != 1 && d < from.size() && from[d] == 1) ++d;
+    if (dim != 1 && (d == from.size() || from[d] != dim)) return std::nullopt;
+    source.push_back(dim == 1 ? 0 : at[d++]);
+  }
+  return source;
+}
+
+}  // namespace
+
 std::vector<Index> SourceIndices(const Op& op, std::vector<Index> at) {
   const Attributes& attributes = op.attributes();
   const std::vector<Index>& dims = op.operand(0).dims();
@@ -55,23 +71,6 @@ std::vector<Index> SourceIndices(const Op& op, std::vector<Index> at) {
       return Delinearize(Linearize(at, op.result().dims()), dims);
   }
 }
-
-// Drops the 1s from both shapes of a reshape. If they are then equal, indices
-// carry over with no arithmetic, even those that are out of bounds.
-std::optional<std::vector<Index>> IndicesAcrossUnitDims(
-    const Op& op, absl::Span<const Index> at) {
-  const std::vector<Index>& from = op.result().dims();
-  std::vector<Index> source;
-  size_t d = 0;
-  for (const Index& dim : op.operand(0).dims()) {
-    while (dim != 1 && d < from.size() && from[d] == 1) ++d;
-    if (dim != 1 && (d == from.size() || from[d] != dim)) return std::nullopt;
-    source.push_back(dim == 1 ? 0 : at[d++]);
-  }
-  return source;
-}
-
-}  // namespace
 
 std::optional<int64_t> UnrolledExtent(const Op& reduce) {
   const Index extent = Product(ReducedExtents(reduce));

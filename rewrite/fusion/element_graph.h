@@ -21,6 +21,10 @@ inline constexpr int64_t kMaxUnrolledExtent = 8;
 // few enough to unroll.
 std::optional<int64_t> UnrolledExtent(const Op& reduce);
 
+// Where the element `at` of a broadcast, transpose, slice, reverse, reshape or
+// copy lies in its operand.
+std::vector<Index> SourceIndices(const Op& op, std::vector<Index> at);
+
 class ElementGraph {
  public:
   ElementGraph(Function& function, Plan& plan)

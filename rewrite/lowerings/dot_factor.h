@@ -36,6 +36,19 @@ struct Factor {
   std::array<Axes, 3> groups;
 };
 
+// Of a batch of products of [m, k] and [k, n] matrices.
+struct ProductSizes {
+  static ProductSizes Of(const Factor& left, const Factor& right) {
+    return {left.SizeOf(left.batching()), left.SizeOf(left.free()),
+            right.SizeOf(right.free()), left.SizeOf(left.contracting())};
+  }
+
+  Index batch;
+  Index m;
+  Index n;
+  Index k;
+};
+
 template <typename T>
 std::vector<T> Joined(const std::array<std::vector<T>, 3>& groups) {
   std::vector<T> all;

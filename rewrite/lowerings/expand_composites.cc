@@ -96,8 +96,8 @@ absl::Status ExpandComposites(Module& module, const Target& target) {
           .If(!IsComplex(x)),
       Rule("compare-type", Opcode::kCompare, DropCompareType),
       Rule("convolution", Opcode::kConvolution,
-           [&](const Match& m, Builder&) {
-             return ExpandConvolution(m, target);
+           [&](const Match& m, Builder& b) {
+             return ExpandConvolution(m, b, target);
            }),
       Rule("fft", Opcode::kFft, ExpandFft),
       Rule("dimension-size", Opcode::kGetDimensionSize, SizeAsValue),

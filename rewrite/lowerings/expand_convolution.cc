@@ -1,37 +1,47 @@
 #include "graft/rewrite/lowerings/expand_convolution.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "graft/ir/control_flow.h"
+#include "graft/ir/indexing_ops.h"
 #include "graft/ir/linear_algebra.h"
 #include "graft/ir/reindex.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/lowerings/dilated_convolution.h"
 #include "graft/rewrite/lowerings/lower_dots.h"
-#include "graft/rewrite/lowerings/tiled_product.h"
-#include "graft/rewrite/target.h"
+#include "graft/rewrite/schedule/kernel_facts.h"
 
 namespace graft {
 namespace {
 
 // A gemm needs its windows in memory, so past this they are taken in parts.
 constexpr int64_t kMaxWindowBytes = 32 << 20;
-constexpr int64_t kMaxParts = 256;
 
 // An axis of the windows, which moves along the input's axis `along`.
 struct WindowsAxis {
   int64_t along;
   Index size;
-  Index first;  // Where it starts in the dilated input.
+  Index first;  // Where it starts in the input.
   int64_t step = 1;
   int64_t place = 0;  // Its axis in the output or, for a tap, in the kernel.
+};
+
+// The steps from `start` along one axis of the windows, as many as `length`.
+struct Part {
+  bool is_of_taps;
+  size_t axis;  // Among the taps, or else the places.
+  Index length;
+  std::vector<ClampedIndex> start = {};
 };
 
 class Expansion {
  public:
   explicit Expansion(const Op& op)
       : o_(ConvOptions::Of(op.attributes())),
-        input_(op.operand(0)),
+        input_(DilatedInput(op)),
         kernel_(op.operand(1)),
         result_(op.result().type()),
         groups_(o_.feature_groups * o_.batch_groups),
@@ -59,24 +69,17 @@ class Expansion {
               [](const auto& a, const auto& b) { return a.place < b.place; });
   }
 
-  Value Build(const ProductTile& tile) const {
-    // Tiles read undilated windows where they lie, so nothing needs bounding.
-    const bool is_dilated =
-        std::any_of(o_.input_dilation.begin(), o_.input_dilation.end(),
-                    [](int64_t d) { return d != 1; });
-    if (!is_dilated && TilesSuit(result_.element, SizeOf(taps_), tile))
-      return InOutputLayout(Product(places_));
-    const auto [axis, part] = Split();
-    if (part == 0) return InOutputLayout(Product(places_));
-    const WindowsAxis& whole = places_[axis];
-    std::vector<Value> parts;
-    for (int64_t i = 0; i < whole.size.constant(); i += part) {
-      std::vector<WindowsAxis> places = places_;
-      places[axis].first = whole.first + Index(i) * whole.step;
-      places[axis].size = std::min(part, whole.size.constant() - i);
-      parts.push_back(Product(places));
-    }
-    return InOutputLayout(Concatenate(std::move(parts), 1 + axis));
+  Value Build(const Target& target, Builder& b) const {
+    const ProductForm form =
+        FormOf({groups_, SizeOf(places_), features_, SizeOf(taps_)},
+               result_.element, target);
+    const bool stores_windows =
+        form == ProductForm::kLibrary ||
+        (form == ProductForm::kTiles && IsComplex(result_.element));
+    const std::optional<Part> part =
+        stores_windows ? ChoosePart() : std::nullopt;
+    return InOutputLayout(part ? InParts(*part, b)
+                               : Product(nullptr, result_.element));
   }
 
  private:
@@ -86,34 +89,73 @@ class Expansion {
     return size;
   }
 
-  // Which of the places to cut, and the length of a part; 0 for no cuts.
-  std::pair<int, int64_t> Split() const {
-    const Index bytes = SizeOf(places_) * SizeOf(taps_) * groups_ *
-                        std::max(ByteWidth(result_.element), 4);
-    if (!bytes.is_constant() || bytes.constant() <= kMaxWindowBytes ||
-        !IsLibraryProduct(result_.element, SizeOf(places_), features_,
-                          SizeOf(taps_)))
-      return {0, 0};
-    const int64_t parts =
-        std::min(CeilDiv(bytes, kMaxWindowBytes).constant(), kMaxParts);
-    // The outermost axis that is long enough, or else the longest.
-    const auto axis =
-        std::max_element(places_.begin(), places_.end(),
-                         [&](const WindowsAxis& a, const WindowsAxis& b) {
-                           return std::min(a.size.constant(), parts) <
-                                  std::min(b.size.constant(), parts);
-                         });
-    return {axis - places_.begin(),
-            std::max<int64_t>(axis->size.constant() / parts, 1)};
+  const Index& WholeLength(const Part& part) const {
+    return (part.is_of_taps ? taps_ : places_)[part.axis].size;
   }
 
-  // The group, then `axes`.
-  Value Windows(const std::vector<WindowsAxis>& axes) const {
+  // Empty if the windows are sure to be few enough.
+  std::optional<Part> ChoosePart() const {
+    const Index bytes = SizeOf(places_) * SizeOf(taps_) * groups_ *
+                        std::max(ByteWidth(result_.element), 4);
+    if (ProveAtMost(bytes, kMaxWindowBytes)) return std::nullopt;
+    // A kernel's gradient has few places and many taps.
+    const bool is_of_taps =
+        SizeOf(places_).is_constant() &&
+        (!bytes.is_constant() ||
+         SizeOf(taps_).constant() > SizeOf(places_).constant());
+    const std::vector<WindowsAxis>& axes = is_of_taps ? taps_ : places_;
+    // The outermost axis that is long enough, or else the longest.
+    const int64_t parts = Guess(CeilDiv(bytes, kMaxWindowBytes));
+    const auto longest = std::max_element(
+        axes.begin(), axes.end(), [&](const auto& a, const auto& b) {
+          return std::min(Guess(a.size), parts) <
+                 std::min(Guess(b.size), parts);
+        });
+    const Index& whole = longest->size;
+    const Index count = Max(CeilDiv(bytes, kMaxWindowBytes), 1);
+    return Part{is_of_taps, static_cast<size_t>(longest - axes.begin()),
+                CeilDiv(whole, count)};
+  }
+
+  // A loop on the host. Parts of the taps add up, and parts of the places each
+  // fill their own.
+  Value InParts(Part part, Builder& b) const {
+    const Index& whole = WholeLength(part);
+    const ElementType element = part.is_of_taps && IsHalf(result_.element)
+                                    ? ElementType::kF32
+                                    : result_.element;
+    std::vector<Index> dims = {groups_};
+    for (const WindowsAxis& place : places_) dims.push_back(place.size);
+    dims.push_back(features_);
+    const Value zero = b.Constant(ElementType::kI64, 0);
+    const Value zeros = b.Full(Type::Ranked(element, dims), 0);
+    const auto body = [&](absl::Span<const Value> carried) {
+      // The last part of the places moves back to fit, as its update does.
+      part.start = {
+          {carried[0], 0, part.is_of_taps ? whole : whole - part.length + 1}};
+      const Value product = Product(&part, element);
+      std::vector<Operand> starts(dims.size(), zero);
+      if (!part.is_of_taps) starts[1 + part.axis] = carried[0];
+      return std::vector<Value>{
+          carried[0] + b.IndexValue(part.length),
+          part.is_of_taps ? carried[1] + product
+                          : DynamicUpdateSlice(carried[1], product, starts)};
+    };
+    const std::vector<Value> last =
+        Repeat(b, CeilDiv(whole, Max(part.length, 1)), {zero, zeros}, body);
+    return b.ok() ? Convert(last[1], result_.element) : Value();
+  }
+
+  // The group, then `axes`, of which the one at `cut` has only `part`.
+  Value Windows(const std::vector<WindowsAxis>& axes, const Part* part,
+                size_t cut) const {
     std::vector<Index> dims = {groups_};
     for (const WindowsAxis& axis : axes) dims.push_back(axis.size);
+    if (part != nullptr) dims[1 + cut] = part->length;
     return Reindex(
-        input_, 0, Shape(std::move(dims)), {},
-        [&](absl::Span<const Index> position, absl::Span<const Index>) {
+        input_, 0, Shape(std::move(dims)),
+        part != nullptr ? part->start : std::vector<ClampedIndex>(),
+        [&](absl::Span<const Index> position, absl::Span<const Index> start) {
           Source source = {std::vector<Index>(input_.rank())};
           const int64_t grouped =
               o_.batch_groups > 1 ? o_.input.batch : o_.input.feature;
@@ -121,40 +163,62 @@ class Expansion {
             source.at[grouped] =
                 position[0] * FloorDiv(input_.dims()[grouped], groups_);
           for (size_t i = 0; i < axes.size(); ++i) {
+            Index steps = position[i + 1];
+            if (part != nullptr && i == cut) {
+              steps = steps + start[0];
+              source.where = {axes[i].size - 1 - steps};
+            }
             Index& at = source.at[axes[i].along];
-            at = at + axes[i].first + position[i + 1] * axes[i].step;
-          }
-          for (size_t d = 0; d < o_.strides.size(); ++d) {
-            if (o_.input_dilation[d] == 1) continue;
-            Index& at = source.at[o_.input.spatial[d]];
-            source.where.push_back(-Mod(at, o_.input_dilation[d]));
-            at = FloorDiv(at, o_.input_dilation[d]);
+            at = at + axes[i].first + steps * axes[i].step;
           }
           return source;
         });
   }
 
-  // The group, `places`, then the group's output features.
-  Value Product(const std::vector<WindowsAxis>& places) const {
+  // Zeros follow the kernel's last taps.
+  Value KernelFor(const Part* part) const {
+    if (part == nullptr || !part->is_of_taps) return kernel_;
+    const int64_t axis = taps_[part->axis].place;
+    std::vector<Index> dims = kernel_.dims();
+    dims[axis] = part->length;
+    return Reindex(
+        kernel_, 0, Shape(std::move(dims)), part->start,
+        [&](absl::Span<const Index> position, absl::Span<const Index> start) {
+          Source source = {{position.begin(), position.end()}};
+          source.at[axis] = source.at[axis] + start[0];
+          return source;
+        });
+  }
+
+  // The group, the places, then the group's output features.
+  Value Product(const Part* part, ElementType element) const {
     const bool taps_last = o_.input.feature == input_.rank() - 1;
-    std::vector<WindowsAxis> axes = places;
+    std::vector<WindowsAxis> axes = places_;
     axes.insert(taps_last ? axes.end() : axes.begin(), taps_.begin(),
                 taps_.end());
+    const size_t first_tap = taps_last ? places_.size() : 0;
+    const size_t first_place = taps_last ? 0 : taps_.size();
+    const Value windows = Windows(
+        axes, part,
+        part == nullptr
+            ? 0
+            : part->axis + (part->is_of_taps ? first_tap : first_place));
 
-    std::vector<Index> dims = kernel_.dims();
+    const Value kernel = KernelFor(part);
+    if (!kernel) return kernel;
+    std::vector<Index> dims = kernel.dims();
     const int64_t group = o_.kernel.batch;
     dims[group] = features_;
     dims.insert(dims.begin() + group, groups_);
     DotAxes of_windows = {.batching = {0}};
     DotAxes of_kernel = {.batching = {group}};
-    int64_t next = 1 + (taps_last ? std::ssize(places) : 0);
+    auto next = static_cast<int64_t>(1 + first_tap);
     for (const WindowsAxis& tap : taps_) {
       of_windows.contracting.push_back(next++);
       of_kernel.contracting.push_back(tap.place + (tap.place > group ? 1 : 0));
     }
-    const Value windows = Windows(axes);
-    return DotGeneral(windows, Reshape(kernel_, Shape(std::move(dims))),
-                      of_windows, of_kernel, result_.element);
+    return DotGeneral(windows, Reshape(kernel, Shape(std::move(dims))),
+                      of_windows, of_kernel, element);
   }
 
   Value InOutputLayout(Value product) const {
@@ -179,8 +243,11 @@ class Expansion {
 
 }  // namespace
 
-Replacement ExpandConvolution(const Match& match, const Target& target) {
-  return Expansion(match.root()).Build(target.product_tile);
+Replacement ExpandConvolution(const Match& match, Builder& b,
+                              const Target& target) {
+  const Op& op = match.root();
+  if (HasPhases(op)) return ConvolveInPhases(op, b);
+  return Expansion(op).Build(target, b);
 }
 
 }  // namespace graft

@@ -9,7 +9,8 @@
 namespace graft {
 
 // A dot_general of the kernel with the input's windows, which are a reindex.
-Replacement ExpandConvolution(const Match& match, const Target& target);
+Replacement ExpandConvolution(const Match& match, Builder& b,
+                              const Target& target);
 
 }  // namespace graft
 

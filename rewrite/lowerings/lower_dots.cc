@@ -8,21 +8,28 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/control_flow.h"
 #include "graft/ir/linear_algebra.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
-#include "graft/rewrite/lowerings/dot_factor.h"
+#include "graft/rewrite/lowerings/narrow_product.h"
 #include "graft/rewrite/lowerings/tiled_product.h"
 #include "graft/rewrite/target.h"
 
 namespace graft {
 namespace {
 
-// A library call pays for packing its operands only if it uses each many times.
+// Tiles and libraries pay only if they use each element many times.
 constexpr int64_t kMaxSkinnySize = 2;
 constexpr int64_t kMaxSmallMatrix = 64;
 constexpr int64_t kMaxSmallProduct = 4096;
+// Fusion unrolls a sum, or a last axis, of this size.
+constexpr int64_t kMaxUnrolledSize = 8;
+// Smaller matrices are better off with the lanes on their batch.
+constexpr int64_t kMinTiledSize = 5;
+// A shorter row is not worth a group of threads.
+constexpr int64_t kMinSharedDepth = 128;
 // Keeps a look back along a long chain from taking quadratic time.
 constexpr int kMaxFoldedMoves = 4;
 
@@ -43,6 +50,43 @@ ElementType SummedAs(const Op& dot) {
     if (IsFloat(part)) bytes = std::max(bytes, ByteWidth(part));
   }
   return *TypeOfWidth(ClassOf(result), IsComplex(result) ? 2 * bytes : bytes);
+}
+
+// ---- The choice of a form.
+
+// Sizes, up to the largest that makes a difference.
+struct Bounds {
+  explicit Bounds(const ProductSizes& sizes)
+      : batch(Of(sizes.batch)),
+        m(Of(sizes.m)),
+        n(Of(sizes.n)),
+        k(Of(sizes.k)) {}
+
+  static int64_t Of(const Index& size) {
+    return std::min(ConstantUpperBound(size).value_or(kMaxSmallProduct),
+                    kMaxSmallProduct);
+  }
+
+  bool IsLarge() const {
+    return std::min({m, n, k}) > kMaxSkinnySize &&
+           std::min({m * n, m * k, n * k}) > kMaxSmallMatrix &&
+           m * n * k > kMaxSmallProduct;
+  }
+
+  int64_t batch;
+  int64_t m;
+  int64_t n;
+  int64_t k;
+};
+
+bool SuitsTiles(const Bounds& of, ElementType result) {
+  if (!IsFloat(RealPartOf(result)) && ByteWidth(result) < 4) return false;
+  // A plain sum would read the matrix once for each of two rows.
+  const bool has_two_rows = of.m == 2 && std::min(of.n, of.k) > kMinSharedDepth;
+  const bool is_many_small = !IsComplex(result) &&
+                             std::min({of.m, of.n, of.k}) >= kMinTiledSize &&
+                             of.batch * of.m * of.n * of.k > kMaxSmallProduct;
+  return of.IsLarge() || has_two_rows || is_many_small;
 }
 
 // ---- The library call.
@@ -121,65 +165,75 @@ void SortContractingAxes(Factor& left, Factor& right) {
     std::tie(left.groups[2][i], right.groups[2][i]) = pairs[i];
 }
 
-Replacement CallGemm(const Match& match, Builder& builder) {
-  const Op& dot = match.root();
-  Factor left(dot, 0);
-  Factor right(dot, 1);
-  const Index m = left.SizeOf(left.free());
-  const Index n = right.SizeOf(right.free());
-  const Index k = left.SizeOf(left.contracting());
-  if (!IsLibraryProduct(dot.result().element(), m, n, k))
-    return Decline("it is small, skinny, or not of floats");
-  SortContractingAxes(left, right);
+Value CallGemm(const Factor& left, const Factor& right, const Op& dot,
+               Builder& builder) {
+  const ProductSizes sizes = ProductSizes::Of(left, right);
   const Strided a = AsMatrices(left);
   Strided b = AsMatrices(right);
   std::swap(b.strides[1], b.strides[2]);
 
-  const ElementType element = SummedAs(dot);
+  // The library itself sums halves in f32, on tensor cores.
+  const ElementType half = a.data.element();
+  const bool takes_halves = IsHalf(half) && b.data.element() == half &&
+                            SummedAs(dot) == ElementType::kF32;
+  const ElementType operands = takes_halves ? half : SummedAs(dot);
+  const ElementType result =
+      dot.result().element() == operands ? operands : SummedAs(dot);
   const auto buffer = [&](Value tensor) {
-    return builder.Make({Opcode::kToBuffer, {Convert(tensor, element)}});
+    return builder.Make({Opcode::kToBuffer, {Convert(tensor, operands)}});
   };
-  const std::vector<Value> operands = {
-      buffer(a.data), buffer(b.data),
-      builder.Alloc(dot.result().type().WithElement(element).AsBuffer(),
-                    {{"uninitialized", true}})};
-  builder.Create({Opcode::kGemm,
-                  operands,
-                  {{"m", m},
-                   {"n", n},
-                   {"k", k},
-                   {"batch", left.SizeOf(left.batching())},
-                   {"a_strides", a.strides},
-                   {"b_strides", b.strides}}});
-  return Convert(builder.Make({Opcode::kToTensor, {operands[2]}}),
-                 dot.result().element());
+  OpSpec gemm = {Opcode::kGemm,
+                 {buffer(a.data), buffer(b.data),
+                  builder.Alloc(dot.result().type().WithElement(result),
+                                {{"uninitialized", true}})},
+                 {{"m", sizes.m},
+                  {"n", sizes.n},
+                  {"k", sizes.k},
+                  {"batch", sizes.batch},
+                  {"a_strides", a.strides},
+                  {"b_strides", b.strides}}};
+  if (result != operands) gemm.attributes.Set("widens", true);
+  const Value product = gemm.operands[2];
+  builder.Create(std::move(gemm));
+  return builder.Make({Opcode::kToTensor, {product}});
 }
 
 // ---- Generated code.
 
-Replacement TileProduct(const Op& dot, const ProductTile& tile,
-                        Builder& builder) {
-  Factor left(dot, 0);
-  Factor right(dot, 1);
-  const ElementType element = SummedAs(dot);
-  if (!IsLibraryProduct(element, left.SizeOf(left.free()),
-                        right.SizeOf(right.free()),
-                        left.SizeOf(left.contracting())) ||
-      !CanTileProduct(left, right, element, tile)) {
-    return Decline(
-        "it is not a large real product of moderate depth, on a target with "
-        "tiles");
-  }
-  SortContractingAxes(left, right);
-  const Value product = TiledProduct(left, right, element, tile, builder);
-  return Convert(Reshape(product, dot.result().shape()),
-                 dot.result().element());
+// With a new first axis.
+Value Stacked(Value first, Value second) {
+  const Shape one(Joined<Index>({{{1}, first.dims()}}));
+  return Concatenate({Reshape(first, one), Reshape(second, one)}, 0);
 }
 
-Replacement SumProducts(const Match& match, Builder&) {
-  const Op& dot = match.root();
-  const Factor left(dot, 0);
-  const Factor right(dot, 1);
+// One real product: [[re a, -im a], [im a, re a]] times [re b, im b].
+Value ComplexAsReal(const Factor& left, const Factor& right,
+                    ElementType element) {
+  const Value a = Convert(left.value, element);
+  const Value b = Convert(right.value, element);
+  const auto after = [](int64_t added, const Factor& factor) {
+    DotAxes axes = {factor.batching(), factor.contracting()};
+    for (int64_t& axis : axes.batching) axis += added;
+    for (int64_t& axis : axes.contracting) axis += added;
+    axes.contracting.insert(axes.contracting.begin(), added - 1);
+    return axes;
+  };
+  const Value parts =
+      DotGeneral(Stacked(Stacked(Real(a), -Imag(a)), Stacked(Imag(a), Real(a))),
+                 Stacked(Real(b), Imag(b)), after(2, left), after(1, right));
+  if (!parts) return parts;
+  const size_t axis = left.batching().size();
+  const auto part = [&](int64_t i) {
+    std::vector<Index> start(parts.rank());
+    std::vector<Index> limit = parts.dims();
+    start[axis] = i;
+    limit[axis] = i + 1;
+    return Slice(parts, start, limit);
+  };
+  return Complex(part(0), part(1));
+}
+
+Value SumProducts(const Factor& left, const Factor& right, const Op& dot) {
   std::vector<Index> dims = dot.result().dims();
   const Axes summed = Range(dims.size(), left.contracting().size());
   for (const int64_t axis : left.contracting())
@@ -201,7 +255,29 @@ Replacement SumProducts(const Match& match, Builder&) {
   Value sum = logical ? a & b : a * b;
   if (!summed.empty())
     sum = ReduceWith(logical ? Opcode::kOr : Opcode::kAdd, sum, summed);
-  return Convert(sum, dot.result().element());
+  return sum;
+}
+
+// In the order of the result's elements, but of any shape and type.
+Value Multiply(const Op& dot, const Target& target, Builder& b) {
+  Factor left(dot, 0);
+  Factor right(dot, 1);
+  ProductSizes sizes = ProductSizes::Of(left, right);
+  // In a loop over time, small products are worth more fused than tiled.
+  for (const Op* outer = dot.parent(); outer != nullptr;
+       outer = outer->parent()) {
+    if (IsHostLoop(*outer)) sizes.batch = 1;
+  }
+  const ProductForm form = FormOf(sizes, dot.result().element(), target);
+  if (form == ProductForm::kSum) return SumProducts(left, right, dot);
+  SortContractingAxes(left, right);
+  const ElementType element = SummedAs(dot);
+  if (form == ProductForm::kLibrary) return CallGemm(left, right, dot, b);
+  if (form == ProductForm::kNarrow)
+    return NarrowProduct(left, right, element, b);
+  return IsComplex(element)
+             ? ComplexAsReal(left, right, element)
+             : TiledProduct(left, right, element, target.product_tile, b);
 }
 
 // (a b)' is b' a', and dot_general transposes its operands for nothing.
@@ -225,17 +301,20 @@ Replacement SwapFactors(const Match& match, Builder&) {
 
 }  // namespace
 
-bool IsLibraryProduct(ElementType result, const Index& m, const Index& n,
-                      const Index& k) {
-  const auto bound = [](const Index& size) {
-    return std::min(ConstantUpperBound(size).value_or(kMaxSmallProduct),
-                    kMaxSmallProduct);
-  };
-  std::array<int64_t, 3> sizes = {bound(m), bound(n), bound(k)};
-  std::sort(sizes.begin(), sizes.end());
-  return IsFloat(RealPartOf(result)) && sizes[0] > kMaxSkinnySize &&
-         sizes[0] * sizes[1] > kMaxSmallMatrix &&
-         sizes[0] * sizes[1] * sizes[2] > kMaxSmallProduct;
+ProductForm FormOf(const ProductSizes& sizes, ElementType result,
+                   const Target& target) {
+  const Bounds bounds(sizes);
+  if (target.product_tile.rows > 0)
+    return SuitsTiles(bounds, result) ? ProductForm::kTiles : ProductForm::kSum;
+  if (!IsFloat(RealPartOf(result)) || !bounds.IsLarge())
+    return ProductForm::kSum;
+  if (!IsFloat(result) || IsHalf(result)) return ProductForm::kLibrary;
+  if (IsNarrow(sizes.n)) {
+    return bounds.n <= kMaxUnrolledSize || bounds.k < kMinSharedDepth
+               ? ProductForm::kSum
+               : ProductForm::kNarrow;
+  }
+  return IsNarrow(sizes.m) ? ProductForm::kNarrow : ProductForm::kLibrary;
 }
 
 absl::Status LowerDots(Module& module, const Target& target) {
@@ -244,13 +323,11 @@ absl::Status LowerDots(Module& module, const Target& target) {
       module, {Rule("transposed-dot", Opcode::kTranspose, SwapFactors)},
       RewriteOptions::Lowering({})));
   const Rule rules[] = {
-      Rule("dot-by-tiles", Opcode::kDotGeneral,
-           [&](const Match& m, Builder& b) {
-             return TileProduct(m.root(), target.product_tile, b);
-           }),
-      Rule("dot-by-gemm", Opcode::kDotGeneral, CallGemm),
-      Rule("dot-by-sum", Opcode::kDotGeneral, SumProducts),
-  };
+      Rule("dot", Opcode::kDotGeneral, [&](const Match& m, Builder& b) {
+        const Value result = m.root().result();
+        return Convert(Reshape(Multiply(m.root(), target, b), result.shape()),
+                       result.element());
+      })};
   return ApplyRules(module, rules, RewriteOptions::Lowering([](const Op& op) {
                       return !op.Is(Opcode::kDotGeneral);
                     }));

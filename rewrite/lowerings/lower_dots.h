@@ -5,17 +5,24 @@
 
 #include "absl/status/status.h"
 #include "graft/ir/module.h"
+#include "graft/rewrite/lowerings/dot_factor.h"
 #include "graft/rewrite/pass.h"
 
 namespace graft {
 
-// True if the product of [m, k] and [k, n] matrices, with results of that type,
-// becomes a gemm. A size that is not known counts as large.
-bool IsLibraryProduct(ElementType result, const Index& m, const Index& n,
-                      const Index& k);
+enum class ProductForm : uint8_t {
+  kSum,     // A reduce, which fuses with its neighbours.
+  kNarrow,  // See narrow_product.h.
+  kTiles,   // See tiled_product.h.
+  kLibrary,
+};
 
-// Turns each dot_general into a gemm, or else into a sum of products that fuses
-// with its neighbours.
+// How a product with results of that type is computed. A size that is not known
+// counts as large.
+ProductForm FormOf(const ProductSizes& sizes, ElementType result,
+                   const Target& target);
+
+// Turns each dot_general into its form.
 absl::Status LowerDots(Module& module, const Target& target);
 
 }  // namespace graft

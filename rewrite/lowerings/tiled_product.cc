@@ -1,6 +1,11 @@
+// A task sums its tiles into a local array, and then stores that in a plain
+// loop. So the code for a tile has no guards on its stores, and an epilogue is
+// printed once, not once for each register.
+
 #include "graft/rewrite/lowerings/tiled_product.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -8,59 +13,76 @@
 #include "graft/ir/reindex.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
+#include "graft/rewrite/lowerings/product_blocking.h"
+#include "graft/rewrite/lowerings/product_read.h"
+#include "graft/rewrite/schedule/kernel_facts.h"
 
 namespace graft {
 namespace {
 
 using Indexes = std::vector<Index>;
 using Values = std::vector<Value>;
+using Dims = std::vector<LoopDim>;
 
-constexpr int64_t kMaxDepth = 4096;
-// With fewer rows, packing the right factor costs more than it saves.
-constexpr int64_t kMaxRowsUnpacked = 32;
-// More would run out of registers for the rows' addresses.
-constexpr int64_t kMaxTileRows = 8;
+// A transposed result must save enough to be worth one more kernel.
+constexpr double kKernelCycles = 50'000;
 
-// A tensor's element, in terms of variables that stand for its position.
-struct Read {
-  Value data;
-  Indexes at;
+bool HasRows(const Factor& factor, Builder& b) {
+  const FactorPosition position(factor, b);
+  return position.read.BeforeMoves().IsContiguousAlong(position.free());
+}
+
+// The loops over the terms of the sums.
+struct Depth {
+  Dims parts;   // One, if several tasks share each sum.
+  Dims chunks;  // Around a task's tiles.
+  Dims terms;   // Inside each tile.
+  Indexes at;   // The place along each contracting axis.
 };
 
-// Windows that slide in fixed steps are plain accesses to their input, once
-// that is padded as far as they reach.
-std::optional<Read> ThroughWindows(const Op& reindex,
-                                   absl::Span<const Index> position) {
-  const Indexes& variables = reindex.attributes().GetIndexes("variables");
-  if (reindex.num_operands() > 2 || reindex.attributes().Has("where"))
-    return std::nullopt;
-  Substitution renamed;
-  for (size_t i = 0; i < position.size(); ++i)
-    renamed[variables[i].AsAtom()->name] = position[i];
-  Read read;
-  Indexes low;
-  Indexes high;
-  for (const Index& at : reindex.attributes().GetIndexes("at")) {
-    Substitution least;
-    Substitution most;
-    for (const Index& variable : variables) {
-      const Atom& atom = *variable.AsAtom();
-      const std::optional<Index> stride = at.StrideOf(atom.name);
-      if (!stride || !stride->is_constant()) return std::nullopt;
-      least[atom.name] = stride->constant() < 0 ? atom.b - 1 : 0;
-      most[atom.name] = stride->constant() < 0 ? 0 : atom.b - 1;
+Depth CutDepth(const Indexes& sizes, const ProductBlocking& blocking,
+               Builder& b) {
+  // The last axes that fit one chunk stay whole, and the one before is cut.
+  size_t whole = sizes.size();
+  Index inner = 1;
+  while (whole > 0 && (blocking.chunk == 0 ||
+                       ProveAtMost(inner * sizes[whole - 1], blocking.chunk)))
+    inner = inner * sizes[--whole];
+  Depth depth;
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    if (sizes[d] == 1) {
+      depth.at.emplace_back(0);
+      continue;
     }
-    const Index size = at.Substitute(most) - at.Substitute(least) + 1;
-    if (!ProveNonNegative(size)) return std::nullopt;
-    low.push_back(-at.Substitute(least));
-    high.push_back(size - low.back() - reindex.operand(0).dims()[high.size()]);
-    read.at.push_back(at.Substitute(renamed) + low.back());
+    if (d >= whole) {
+      depth.terms.push_back(b.Dim(Iterator::kReduction, "k", 0, sizes[d]));
+      depth.at.push_back(depth.terms.back().variable);
+      continue;
+    }
+    const bool is_cut = d + 1 == whole;
+    const int64_t length =
+        is_cut ? EvenShare(sizes[d], blocking.chunk / Guess(inner)) : 1;
+    Index first;
+    Index end = CeilDiv(sizes[d], length);
+    if (depth.chunks.empty() && blocking.parts > 1) {
+      const Index terms =
+          Product(absl::MakeConstSpan(sizes).subspan(d + 1)) * length;
+      const Index share = Max(CeilDiv(end, blocking.parts),
+                              CeilDiv(blocking.terms_in_part, Guess(terms)));
+      if (const Index parts = Max(CeilDiv(end, share), 1); parts != 1) {
+        depth.parts = {b.Dim(Iterator::kParallel, "part", 0, parts)};
+        first = depth.parts[0].variable * share;
+        end = Min(first + share, end);
+      }
+    }
+    depth.chunks.push_back(b.Dim(Iterator::kReduction, "chunk", first, end));
+    depth.at.push_back(depth.chunks.back().variable * length);
+    if (!is_cut) continue;
+    depth.terms.push_back(b.Dim(Iterator::kReduction, "k", 0,
+                                Min(length, sizes[d] - depth.at.back())));
+    depth.at.back() = depth.at.back() + depth.terms.back().variable;
   }
-  const Indexes none(low.size());
-  read.data = low == none && high == none
-                  ? reindex.operand(0)
-                  : Pad(reindex.operand(0), reindex.operand(1), low, high);
-  return read;
+  return depth;
 }
 
 class Tiler {
@@ -71,139 +93,252 @@ class Tiler {
         right_(right),
         element_(element),
         b_(b),
-        m_(left.SizeOf(left.free())),
-        n_(right.SizeOf(right.free())),
-        lanes_(tile.vector_bytes / ByteWidth(element)),
-        vectors_(EvenShare(CeilDiv(n_, lanes_), tile.vectors)),
-        rows_(
-            EvenShare(m_, std::min<int64_t>(tile.rows * tile.vectors / vectors_,
-                                            kMaxTileRows))),
-        is_packed_(!ProveAtMost(m_, kMaxRowsUnpacked)),
+        sizes_(ProductSizes::Of(left, right)),
+        blocking_(
+            ProductBlocking::Choose(sizes_, element, HasRows(right, b), tile)),
+        task_rows_(blocking_.tiles * blocking_.rows),
+        task_columns_(blocking_.strips * blocking_.columns()),
+        position_(left, b),
+        column_(Parallel("column", sizes_.n).variable),
         batch_(DimsOver(b, Iterator::kParallel, "batch",
                         left.DimsOf(left.batching()))),
-        depth_(DimsOver(b, Iterator::kReduction, "k",
-                        left.DimsOf(left.contracting()))),
-        row_(DimsOver(b, Iterator::kParallel, "row", left.DimsOf(left.free()))),
-        strip_(b.Dim(Iterator::kParallel, "strip", 0,
-                     CeilDiv(n_, vectors_ * lanes_))),
-        tile_(b.Dim(Iterator::kParallel, "tile", 0, CeilDiv(m_, rows_))),
-        lane_(b.Dim(Iterator::kParallel, "column", 0, lanes_)) {}
+        depth_(CutDepth(left.DimsOf(left.contracting()), blocking_, b)),
+        across_(Parallel("across", CeilDiv(sizes_.n, task_columns_))),
+        down_(Parallel("down", CeilDiv(sizes_.m, task_rows_))),
+        tile_(Parallel("tile", Min(blocking_.tiles,
+                                   CeilDiv(sizes_.m, blocking_.rows) -
+                                       down_.variable * blocking_.tiles))),
+        strip_(Parallel("strip",
+                        Min(blocking_.strips,
+                            Strips() - across_.variable * blocking_.strips))),
+        lane_(Parallel("lane", blocking_.lanes)),
+        facts_(FactsAboutRows()) {}
 
   Value Build() {
-    const Read left = ReadLeft();
-    const auto buffer = [&](Value tensor) {
-      return b_.Make({Opcode::kToBuffer, {Convert(tensor, element_)}});
-    };
-    const Value product = b_.Alloc(
-        Type::Ranked(
-            element_,
-            Joined<Index>({left_.DimsOf(left_.batching()), {m_}, {n_}})),
-        {{"uninitialized", true}});
-    // All the tiles of one strip run before the next, which keeps it in cache.
-    LoopSpec loop = {batch_, {buffer(left.data), buffer(Right())}, {product}};
-    loop.dims.insert(loop.dims.end(), {strip_, tile_, lane_});
+    left_read_ = ReadLeft();
+    ReadRight();
+    // The tasks that read the same strips follow one another.
+    LoopSpec loop = {Joined<LoopDim>({batch_, depth_.parts, {across_, down_}})};
+    left_read_.data = Convert(left_read_.data, element_);
+    std::vector<Value*> inputs;
+    for (Value* data : {&left_read_.data, &in_place_.data, &packed_}) {
+      if (!*data) continue;
+      inputs.push_back(data);
+      loop.inputs.push_back(b_.Make({Opcode::kToBuffer, {*data}}));
+    }
+    Indexes dims;
+    for (const LoopDim& dim : Joined<LoopDim>({batch_, depth_.parts}))
+      dims.push_back(dim.upper());
+    dims.insert(dims.end(), {sizes_.m, sizes_.n});
+    const Value product =
+        b_.Alloc(Type::Ranked(element_, dims), {{"uninitialized", true}});
+    loop.outputs = {product};
     b_.Loop(loop, [&](absl::Span<const Value> buffers) {
-      const Values sums =
-          b_.Loop({.dims = depth_,
-                   .initial_values =
-                       Values(rows_ * vectors_, b_.Constant(element_, 0))},
-                  [&](absl::Span<const Value> carried) {
-                    return Accumulate(left.at, buffers, carried);
-                  });
-      for (int r = 0; r < rows_; ++r) {
-        for (int v = 0; v < vectors_; ++v) {
-          StoreInside(
-              b_, sums[r * vectors_ + v], buffers[2],
-              Joined<Index>({VariablesOf(batch_), {Row(r)}, {Column(v)}}));
-        }
-      }
+      for (size_t i = 0; i < inputs.size(); ++i) *inputs[i] = buffers[i];
+      EmitTask(buffers.back());
       return Values();
     });
-    return b_.Make({Opcode::kToTensor, {product}});
+    const Value sums = b_.Make({Opcode::kToTensor, {product}});
+    return depth_.parts.empty() ? sums : Sum(sums, {std::ssize(batch_)});
   }
 
  private:
-  // The size, at most `most`, of the fewest equal parts that cover `total`.
-  static int EvenShare(const Index& total, int64_t most) {
-    if (!total.is_constant()) return static_cast<int>(most);
-    return static_cast<int>(CeilDiv(total, CeilDiv(total, most)).constant());
+  LoopDim Parallel(absl::string_view stem, const Index& count) const {
+    return b_.Dim(Iterator::kParallel, stem, 0, count);
   }
 
-  Index Row(int r) const { return tile_.variable * rows_ + r; }
-  Index ColumnInStrip(int v) const { return lane_.variable + v * lanes_; }
-  Index Column(int v) const {
-    return strip_.variable * (vectors_ * lanes_) + ColumnInStrip(v);
+  void ForEach(Dims dims, absl::FunctionRef<void()> body) const {
+    if (dims.empty()) return body();
+    b_.Loop({std::move(dims)}, [&](auto) {
+      body();
+      return Values();
+    });
   }
 
-  // In terms of batch_, row_ and depth_.
+  void When(const Indexes& conditions,
+            absl::Span<const absl::FunctionRef<void()>> branches) const {
+    OpSpec when = {Opcode::kWhen, {}, {{"where", conditions}}};
+    for (const auto& branch : branches) {
+      when.regions.push_back(b_.Region({}, [&](auto) {
+        branch();
+        return Values();
+      }));
+    }
+    b_.Create(std::move(when));
+  }
+
+  Index Strips() const { return CeilDiv(sizes_.n, blocking_.columns()); }
+
+  // A tile takes single elements, so it needs only that whole cache lines are
+  // used: by one row's terms, or by neighbouring rows.
   Read ReadLeft() const {
-    const Indexes variables = Joined<Index>(
-        {VariablesOf(batch_), VariablesOf(row_), VariablesOf(depth_)});
-    const Factor::Axes axes = Joined(left_.groups);
-    Read read = {left_.value, variables};
-    for (size_t i = 0; i < axes.size(); ++i) read.at[axes[i]] = variables[i];
-    if (const Op* windows = read.data.DefinedBy(Opcode::kReindex)) {
-      if (std::optional<Read> input = ThroughWindows(*windows, read.at))
-        return *std::move(input);
-    }
-    if (const Op* transpose = read.data.DefinedBy(Opcode::kTranspose)) {
-      const Indexes at = read.at;
-      for (size_t d = 0; d < at.size(); ++d)
-        read.at[transpose->attributes().GetInts("permutation")[d]] = at[d];
-      read.data = transpose->operand(0);
-    }
-    if (read.at.back() == variables.back()) return read;
-    return {Transpose(left_.value, axes), variables};
+    if (std::optional<Read> input = position_.read.ThroughWindows())
+      return *std::move(input);
+    Read read = position_.read.BeforeMoves();
+    if (read.IsContiguousAlong(position_.contracting()) ||
+        read.IsContiguousAlong(position_.free()))
+      return read;
+    return {Arranged(left_, Joined(left_.groups)), position_.all()};
   }
 
-  // [batch..., depth..., n] or, packed, [batch..., strip, depth..., column].
-  // Rows that lie far apart would fight for a few of the cache's sets.
-  Value Right() const {
+  // Finds in_place_, packed_, or both if the call's sizes are to choose.
+  void ReadRight() {
     const Indexes batch = left_.DimsOf(left_.batching());
     const Indexes depth = left_.DimsOf(left_.contracting());
-    const auto order = Joined<int64_t>(
-        {right_.batching(), right_.contracting(), right_.free()});
-    const Value matrices = Reshape(std::is_sorted(order.begin(), order.end())
-                                       ? right_.value
-                                       : Transpose(right_.value, order),
-                                   Shape(Joined<Index>({batch, depth, {n_}})));
-    if (!is_packed_) return matrices;
-    Indexes dims = Joined<Index>({batch, {strip_.upper()}, depth});
-    dims.emplace_back(vectors_ * lanes_);
-    return Reindex(matrices, 0, Shape(dims), {},
-                   [&](absl::Span<const Index> position, auto) {
-                     Source source = {{position.begin(), position.end()}};
-                     source.at.back() =
-                         position[batch.size()] * dims.back() + position.back();
-                     source.at.erase(source.at.begin() + std::ssize(batch));
-                     return source;
-                   });
+    const Value matrices = Reshape(
+        Arranged(right_,
+                 Joined<int64_t>(
+                     {right_.batching(), right_.contracting(), right_.free()})),
+        Shape(Joined<Index>({batch, depth, {sizes_.n}})));
+    const Read whole = {
+        matrices, Joined<Index>({VariablesOf(batch_), depth_.at, {column_}})};
+    const Read early = whole.BeforeMoves();
+    const bool has_rows = early.IsContiguousAlong({column_});
+    if (!blocking_.packs) {
+      in_place_ = has_rows ? early : whole;
+      return;
+    }
+    packed_strips_ = Strips();
+    if (has_rows && !sizes_.m.is_constant()) {
+      in_place_ = early;
+      packed_strips_ = Strips() * Max(Min(sizes_.m - kFewRows, 1), 0);
+    }
+    // Rows that lie far apart would fight for a few of the cache's sets.
+    Indexes dims = Joined<Index>({batch, {packed_strips_}, depth});
+    dims.emplace_back(blocking_.columns());
+    packed_ =
+        Reindex(Convert(matrices, element_), 0, Shape(dims), {},
+                [&](absl::Span<const Index> position, auto) {
+                  Source source = {{position.begin(), position.end()}};
+                  source.at.back() =
+                      position[batch.size()] * dims.back() + position.back();
+                  source.at.erase(source.at.begin() + std::ssize(batch));
+                  return source;
+                });
   }
 
-  Values Accumulate(const Indexes& left_at, absl::Span<const Value> buffers,
-                    absl::Span<const Value> sums) {
-    Values right;
-    for (int v = 0; v < vectors_; ++v) {
-      Indexes at =
-          Joined<Index>({VariablesOf(batch_),
-                         is_packed_ ? Indexes{strip_.variable} : Indexes(),
-                         VariablesOf(depth_)});
-      at.push_back(is_packed_ ? ColumnInStrip(v) : Column(v));
-      right.push_back(LoadInside(b_, buffers[1], at));
+  void EmitTask(Value product) const {
+    const Value sums =
+        b_.Alloc(Type::Ranked(element_, {task_rows_, task_columns_}),
+                 {{"uninitialized", true}});
+    if (!depth_.chunks.empty()) {
+      const Dims all = DimsOver(b_, Iterator::kParallel, "i", sums.dims());
+      ForEach(all, [&] { b_.Store(0, sums, VariablesOf(all)); });
     }
+    ForEach(depth_.chunks, [&] {
+      if (!in_place_.data || !packed_) return EmitTiles(bool{packed_}, sums);
+      When({packed_strips_ - Strips()},
+           {[&] { EmitTiles(true, sums); }, [&] { EmitTiles(false, sums); }});
+    });
+    const Indexes first = {down_.variable * task_rows_,
+                           across_.variable * task_columns_};
+    const LoopDim row = Parallel("row", Min(task_rows_, sizes_.m - first[0]));
+    const LoopDim column =
+        Parallel("column", Min(task_columns_, sizes_.n - first[1]));
+    ForEach({row, column}, [&] {
+      StoreInside(b_, b_.Load(sums, {row.variable, column.variable}), product,
+                  Joined<Index>(
+                      {VariablesOf(batch_),
+                       VariablesOf(depth_.parts),
+                       {first[0] + row.variable, first[1] + column.variable}}));
+    });
+  }
+
+  bool RowsHaveStaticPlaces() const {
+    const Indexes dims = left_.DimsOf(left_.free());
+    return dims.empty() || std::all_of(dims.begin() + 1, dims.end(),
+                                       std::mem_fn(&Index::is_constant));
+  }
+
+  // What is true of every tile, but the bounds checks can't prove.
+  Indexes FactsAboutRows() const {
+    const Indexes dims = left_.DimsOf(left_.free());
+    Indexes facts;
+    if (RowsHaveStaticPlaces()) {
+      for (int64_t r = 0; r < blocking_.rows; ++r) {
+        for (const Index& bound : BoundsOf(PlaceOfRow(r), dims))
+          facts.push_back(bound);
+      }
+      return facts;
+    }
+    for (size_t d = 0; d < dims.size(); ++d) {
+      facts.push_back(dims[d] - 1);
+      facts.push_back(Product(absl::MakeConstSpan(dims).subspan(d)) - 1);
+    }
+    return facts;
+  }
+
+  void EmitTiles(bool is_packed, Value sums) const {
+    const auto emit = [&] {
+      ForEach({lane_}, [&] { EmitTile(is_packed, sums); });
+    };
+    ForEach({tile_, strip_},
+            [&] { facts_.empty() ? emit() : When(facts_, {emit}); });
+  }
+
+  // A row past the end repeats another, and is not stored.
+  Indexes PlaceOfRow(int64_t r) const {
+    const Indexes dims = left_.DimsOf(left_.free());
+    const Index first =
+        down_.variable * task_rows_ + tile_.variable * blocking_.rows;
+    if (RowsHaveStaticPlaces())
+      return Delinearize(Max(first, Min(first + r, sizes_.m - 1)), dims);
+    Indexes place = Delinearize(first + r, dims);
+    place[0] = Mod(place[0], dims[0]);
+    return place;
+  }
+
+  void EmitTile(bool is_packed, Value sums) const {
+    const Values tile =
+        b_.Loop({.dims = depth_.terms,
+                 .initial_values = Values(blocking_.rows * blocking_.vectors,
+                                          b_.Constant(element_, 0))},
+                [&](auto carried) { return Accumulate(is_packed, carried); });
+    for (int64_t i = 0; i < std::ssize(tile); ++i) {
+      const Indexes at = {
+          tile_.variable * blocking_.rows + i / blocking_.vectors,
+          strip_.variable * blocking_.columns() +
+              i % blocking_.vectors * blocking_.lanes + lane_.variable};
+      b_.Store(depth_.chunks.empty() ? tile[i] : b_.Load(sums, at) + tile[i],
+               sums, at);
+    }
+  }
+
+  Value LoadLeft(int64_t r) const {
+    const Indexes at = left_read_.At(
+        position_.all(),
+        Joined<Index>({VariablesOf(batch_), PlaceOfRow(r), depth_.at}));
+    Indexes where = BoundsOf(at, left_read_.data.dims());
+    for (const Index& fact : facts_) std::erase(where, fact);
+    return b_.Make(
+        {Opcode::kLoad, {left_read_.data}, {{"at", at}, {"where", where}}});
+  }
+
+  Value LoadRight(bool is_packed, int64_t vector) const {
+    const Index strip = across_.variable * blocking_.strips + strip_.variable;
+    const Index column = vector * blocking_.lanes + lane_.variable;
+    if (!is_packed) {
+      const Indexes at =
+          in_place_.At({column_}, {strip * blocking_.columns() + column});
+      return Convert(LoadInside(b_, in_place_.data, at), element_);
+    }
+    Indexes at = Joined<Index>({VariablesOf(batch_), {strip}, depth_.at});
+    at.push_back(column);
+    return b_.Load(packed_, at);
+  }
+
+  Values Accumulate(bool is_packed, absl::Span<const Value> sums) const {
+    Values vectors;
+    for (int64_t v = 0; v < blocking_.vectors; ++v)
+      vectors.push_back(LoadRight(is_packed, v));
     Values next;
-    for (int r = 0; r < rows_; ++r) {
-      // Rows past the end repeat the last, and are not stored.
-      const Indexes row = Delinearize(Max(Row(0), Min(Row(r), m_ - 1)),
-                                      left_.DimsOf(left_.free()));
-      Substitution substitution;
-      for (size_t d = 0; d < row.size(); ++d)
-        substitution[row_[d].name()] = row[d];
-      Indexes at = left_at;
-      for (Index& index : at) index = index.Substitute(substitution);
-      const Value left = LoadInside(b_, buffers[0], at);
-      for (const Value columns : right)
-        next.push_back(MultiplyAdd(left, columns, sums[next.size()]));
+    for (int64_t r = 0; r < blocking_.rows; ++r) {
+      const Value x = LoadLeft(r);
+      for (const Value y : vectors) {
+        const Value sum = sums[next.size()];
+        next.push_back(IsFloat(element_) ? MultiplyAdd(x, y, sum)
+                                         : x * y + sum);
+      }
     }
     return next;
   }
@@ -212,42 +347,52 @@ class Tiler {
   const Factor& right_;
   const ElementType element_;
   Builder& b_;
-  const Index m_;
-  const Index n_;
-  const int lanes_;
-  const int vectors_;  // Across one tile.
-  const int rows_;
-  const bool is_packed_;
-  const std::vector<LoopDim> batch_;
-  const std::vector<LoopDim> depth_;
-  const std::vector<LoopDim>
-      row_;  // No loop has these; tiles stand in for them.
-  const LoopDim strip_;
+  const ProductSizes sizes_;
+  const ProductBlocking blocking_;
+  const int64_t task_rows_;
+  const int64_t task_columns_;
+  // No loop has these variables; tiles put their own places in for them.
+  const FactorPosition position_;
+  const Index column_;
+
+  const Dims batch_;
+  const Depth depth_;
+  const LoopDim across_;
+  const LoopDim down_;
   const LoopDim tile_;
+  const LoopDim strip_;
   const LoopDim lane_;
+  const Indexes facts_;
+
+  Read left_read_;
+  Read
+      in_place_;  // The right factor, in terms of the batch, depth and column_.
+  Value packed_;  // [batch..., strip, depth..., column]
+  Index packed_strips_;
 };
+
+// The right factor should have many columns and little to transpose.
+bool IsBetterTransposed(const Factor& left, const Factor& right,
+                        ElementType element, const ProductTile& tile,
+                        Builder& b) {
+  if (left.value.DefinedBy(Opcode::kReindex) != nullptr) return false;
+  const ProductSizes sizes = ProductSizes::Of(left, right);
+  return TiledCycles(ProductSizes::Of(right, left), element, HasRows(left, b),
+                     tile) +
+             TransposeCycles(sizes.m, sizes.n) + kKernelCycles <
+         TiledCycles(sizes, element, HasRows(right, b), tile);
+}
 
 }  // namespace
 
-bool TilesSuit(ElementType element, const Index& depth,
-               const ProductTile& tile) {
-  return tile.rows > 0 && IsFloat(element) && depth.is_constant() &&
-         depth.constant() <= kMaxDepth;
-}
-
-bool CanTileProduct(const Factor& left, const Factor& right,
-                    ElementType element, const ProductTile& tile) {
-  const Indexes rows = left.DimsOf(left.free());
-  // Finding a row's place must not divide by a size that may be 0.
-  return TilesSuit(element, left.SizeOf(left.contracting()), tile) &&
-         !rows.empty() &&
-         Product(absl::MakeConstSpan(rows).subspan(1)).is_constant() &&
-         left.DimsOf(left.contracting()) == right.DimsOf(right.contracting());
-}
-
 Value TiledProduct(const Factor& left, const Factor& right, ElementType element,
                    const ProductTile& tile, Builder& b) {
-  return Tiler(left, right, element, tile, b).Build();
+  if (!IsBetterTransposed(left, right, element, tile, b))
+    return Tiler(left, right, element, tile, b).Build();
+  Factor::Axes order(left.batching().size() + 2);
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order.back(), order[order.size() - 2]);
+  return Transpose(Tiler(right, left, element, tile, b).Build(), order);
 }
 
 }  // namespace graft

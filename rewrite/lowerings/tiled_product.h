@@ -9,14 +9,6 @@
 
 namespace graft {
 
-// True for real products whose depth, the number of terms in each sum, is
-// static and short enough for a strip of the right factor to stay in the cache.
-bool TilesSuit(ElementType element, const Index& depth,
-               const ProductTile& tile);
-// The same, and that the factors' shapes allow it.
-bool CanTileProduct(const Factor& left, const Factor& right,
-                    ElementType element, const ProductTile& tile);
-
 // The product, summed as `element`, with the shape [batch..., m, n]. The left
 // factor is read where it lies, even if it is a convolution's windows.
 Value TiledProduct(const Factor& left, const Factor& right, ElementType element,

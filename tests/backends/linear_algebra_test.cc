@@ -98,6 +98,32 @@ TEST_P(LinearAlgebraTest, LibraryProductsInEveryLayoutAndAtAnySize) {
           1e-5, {0, 1, 2, 37});
 }
 
+TEST_P(LinearAlgebraTest, SkinnyProductsWithEpilogues) {
+  Compare({"f32[N, 130]", "f32[130, 10]", "f32[10]", "f32[8, N]"},
+          [](Builder&, const Values& x) {
+            return Values{Tanh(MatMul(x[0], x[1]) + x[2]),
+                          Maximum(MatMul(x[3], x[0]), 0)};
+          },
+          1e-5, {0, 1, 70});
+}
+
+// In their own type, these sums would stop growing at 256 and at 2,048.
+TEST_P(LinearAlgebraTest, HalvesAreSummedInF32) {
+  for (const ElementType half : {kF16, kBF16}) {
+    const Tensor ones =
+        MakeTensor(half, {9, 4096}, std::vector<double>(9 << 12, 1));
+    const auto body = [](Builder&, const Values& x) {
+      const DotAxes rows = {.contracting = {1}};
+      return Values{DotGeneral(x[0], x[0], rows, rows),
+                    DotGeneral(x[0], x[0], rows, rows, kF32)};
+    };
+    ASSERT_OK_AND_ASSIGN(const auto sums, RunProgram({ones}, body, options()));
+    const std::vector<double> expected(81, 4096);
+    EXPECT_TRUE(TensorsMatch(sums[0], MakeTensor(half, {9, 9}, expected)));
+    EXPECT_TRUE(TensorsMatch(sums[1], MakeTensor(kF32, {9, 9}, expected)));
+  }
+}
+
 TEST_P(LinearAlgebraTest, ProductsThatThreadsShare) {
   Compare(
       {"f32[131, 70]", "f32[70, 67]"},
@@ -154,28 +180,41 @@ TEST_P(LinearAlgebraTest, ConvolutionsInOtherLayouts) {
           1e-13, {1, 3});
 }
 
-// A kernel of ones gives moving sums, which are exact.
-TEST_P(LinearAlgebraTest, ALargeConvolutionGoesInParts) {
+// Complex windows are stored on every target. These take two parts, which
+// overlap or leave a gap.
+TEST_P(LinearAlgebraTest, LargeWindowsGoInParts) {
   if (backend() == Backend::kCuda && ActiveEmulator() != nullptr)
     GTEST_SKIP() << "too slow to emulate";
-  constexpr int64_t kLength = 9001;
-  const auto body = [](Builder& b, const Values& x) {
-    const Value ramp = b.Iota(Type::Ranked(kF32, {1, kLength, 32}), 1);
-    return Values{Conv(ramp, x[0], {.padding = {16, 16}})};
-  };
-  const Tensor ones =
-      MakeTensor(kF32, {33, 32, 4}, std::vector<double>(33 * 32 * 4, 1));
-  std::vector<double> expected;
-  for (int64_t i = 0; i < kLength; ++i) {
-    double sum = 0;
-    for (int64_t j = std::max<int64_t>(i - 16, 0);
-         j < std::min(i + 17, kLength); ++j)
-      sum += 32.0 * static_cast<double>(j);
-    expected.insert(expected.end(), 4, sum);
-  }
-  ASSERT_OK_AND_ASSIGN(const auto results, RunProgram({ones}, body, options()));
-  EXPECT_TRUE(
-      TensorsMatch(results[0], MakeTensor(kF32, {1, kLength, 4}, expected)));
+  Compare({"c64[1, N, 32]", "c64[33, 32, 3]"},
+          [](Builder&, const Values& x) {
+            return Values{Conv(x[0], x[1], {.padding = {16, 16}})};
+          },
+          1e-4, {0, 4101});
+  Compare(
+      {"c64[32, 4133, 1]", "c64[4101, 1, 3]"},
+      [](Builder&, const Values& x) { return Values{Conv(x[0], x[1])}; }, 1e-4);
+}
+
+// JAX's layouts for the gradients of a strided convolution, at any batch size.
+TEST_P(LinearAlgebraTest, GradientsOfAConvolution) {
+  Compare({"f32[N, 7, 6, 5]", "f32[3, 3, 5, 18]", "f32[N, 4, 3, 18]"},
+          [](Builder&, const Values& x) {
+            const ConvLayout channels_last = {0, 3, {1, 2}};
+            return Values{Conv(x[2], x[1],
+                               {.input = channels_last,
+                                .kernel = {2, 3, {0, 1}},
+                                .output = channels_last,
+                                .padding = {1, 1, 2, 1},
+                                .input_dilation = {2, 2},
+                                .reversal = {1, 1}}),
+                          Conv(x[0], x[2],
+                               {.input = {3, 0, {1, 2}},
+                                .kernel = {3, 0, {1, 2}},
+                                .output = {2, 3, {0, 1}},
+                                .padding = {1, 1, 0, 1},
+                                .kernel_dilation = {2, 2}})};
+          },
+          1e-5, {0, 3});
 }
 
 // Either triangle is that of a well-conditioned, positive definite matrix.

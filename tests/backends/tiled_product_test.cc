@@ -16,8 +16,9 @@ using Values = std::vector<Value>;
 using Tensors = std::vector<Tensor>;
 
 void ExpectTiled(const std::vector<std::string>& types, const ProgramBody& body,
-                 const std::vector<Tensors>& calls) {
-  for (const int register_bytes : {16, 32, 64}) {
+                 const std::vector<Tensors>& calls,
+                 const std::vector<int>& widths = {16, 32, 64}) {
+  for (const int register_bytes : widths) {
     ASSERT_OK_AND_ASSIGN(const Module source, BuildProgram(types, body));
     Pipeline pipeline = DefaultPipeline();
     for (Pass& pass : pipeline) {
@@ -76,6 +77,43 @@ TEST(TiledProductTest, ConvolutionsReadTheirInputInPlace) {
                 {{RandomTensor(kF32, {2, 9, 8, 5}, 1),
                   RandomTensor(kF32, {3, 3, 5, 20}, 2)}});
   }
+}
+
+Values Product(Builder&, const Values& x) { return {MatMul(x[0], x[1])}; }
+
+TEST(TiledProductTest, LongSumsGoInChunksAndParts) {
+  std::vector<Tensors> calls;
+  for (const int64_t k : {0, 5, 9001})
+    calls.push_back(
+        {RandomTensor(kI32, {13, k}, 1), RandomTensor(kI32, {k, 9}, 2)});
+  ExpectTiled({"i32[13, K]", "i32[K, 9]"}, Product, calls, {64});
+}
+
+TEST(TiledProductTest, FewRowsStreamTheRightFactor) {
+  std::vector<Tensors> calls;
+  for (const auto& [k, n] : {std::pair{0, 3}, {37, 700}, {600, 21}})
+    calls.push_back(
+        {RandomTensor(kF64, {11, k}, 1), RandomTensor(kF64, {k, n}, 2)});
+  ExpectTiled({"f64[11, K]", "f64[K, N]"}, Product, calls, {32});
+}
+
+TEST(TiledProductTest, EverySizeSymbolic) {
+  std::vector<Tensors> calls;
+  for (const auto& [m, k] : {std::pair{1, 900}, {32, 7}, {33, 0}, {101, 40}})
+    calls.push_back(
+        {RandomTensor(kF64, {m, k}, 1), RandomTensor(kF64, {k, 70}, 2)});
+  ExpectTiled({"f64[M, K]", "f64[K, N]"}, Product, calls, {64});
+  calls.clear();
+  for (const int64_t height : {0, 1, 5}) {
+    calls.push_back({RandomTensor(kF64, {2, height, 7, 5}, 1),
+                     RandomTensor(kF64, {3, 3, 5, 20}, 2)});
+  }
+  ExpectTiled({"f64[N, H, W, 5]", "f64[3, 3, 5, 20]"},
+              [](Builder&, const Values& x) {
+                return Values{Conv(
+                    x[0], x[1], {.strides = {1, 2}, .padding = {1, 1, 1, 1}})};
+              },
+              calls, {64});
 }
 
 TEST(TiledProductTest, BatchesAndTransposes) {
