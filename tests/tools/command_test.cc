@@ -113,6 +113,19 @@ class CommandTest : public testing::Test {
   ScratchFolder folder_;
 };
 
+TEST_F(CommandTest, ACompiledFileRunsWithNoCompiler) {
+  EXPECT_EQ(Output("compile add.json --target cpu -o add.graft"), "");
+  EXPECT_EQ(Output("cache >/dev/null && export PATH= GRAFT_CXX= && "
+                   "graft run add.graft --input named.npz"),
+            kSum);
+  EXPECT_EQ(Output("opt add.graft"), Output("opt add.json"));
+  folder_.Write("add.mlir", *ReadFile(folder_.Path("add.graft")));
+  ExpectFailure("run add.mlir --input named.npz", 1, "holds native code");
+  ExpectFailure("compile add.json -o add.json", 1, "holds native code");
+  ExpectFailure("opt add.json -o a.graft && graft compile a.graft -o a.graft",
+                1, "the program's source");
+}
+
 TEST_F(CommandTest, InputsBindByNameOrPosition) {
   EXPECT_EQ(Interpret("run add.json --input x=x.npy --input y=a=b.npy"), kSum);
   EXPECT_EQ(Interpret("run --input named.npz add.json"), kSum);
