@@ -19,6 +19,9 @@ using blas::Tiling;
 constexpr int64_t kMinSlice = 16;
 // OpenBLAS has a fixed number of work buffers, one for each caller.
 constexpr int kMaxBlasCallers = kMaxPipelineThreads;
+// It takes a lock to hand one out. Threads whose calls are not this long, for
+// each other thread, spend their time in the queue.
+constexpr double kMinCyclesPerRival = 1200;
 
 // What the threads need to know of a call.
 struct Outline {
@@ -31,7 +34,9 @@ struct Outline {
   }
   Work AsWork(int max_threads) const {
     const double total = static_cast<double>(batch) * (400 + cycles);
-    return {batch * Slices(max_threads) * tiling.breadth,
+    const auto most = static_cast<int64_t>(
+        std::min<double>(1 + cycles / kMinCyclesPerRival, kMaxBlasCallers));
+    return {std::min(batch * Slices(max_threads) * tiling.breadth, most),
             static_cast<int64_t>(std::min(total, 1e18))};
   }
 
@@ -194,8 +199,7 @@ absl::Status Run(const Call& call, int max_threads, int team) {
   }
   const Routines routines(*library, call.element);
   const Work work = outline.AsWork(max_threads);
-  const int threads =
-      work.UsefulThreads(std::min(max_threads, kMaxBlasCallers));
+  const int threads = work.UsefulThreads(max_threads);
   // Whole matrices stay in one core's cache, but may leave cores idle.
   const int64_t idle = (threads - call.batch % threads) % threads;
   if (outline.tiling.tasks > 1 && 4 * idle > call.batch) {

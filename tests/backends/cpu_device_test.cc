@@ -69,6 +69,12 @@ TEST(CpuThreadsTest, OneLargeMatrixHasManyThreadsAndATinyCallWakesNone) {
   }
 }
 
+TEST(CpuThreadsTest, TinyLibraryCallsDoNotQueueForOpenBlas) {
+  EXPECT_EQ(
+      WorkOf(TrsmCall{.m = 4, .n = 1, .batch = 100'000}, 8).UsefulThreads(8),
+      1);
+}
+
 TEST(CpuThreadsTest, FollowsTheAffinity) {
   std::thread([] {
     cpu_set_t one;
@@ -159,7 +165,7 @@ TEST(CpuTrsmTest, SharesABatchOrTheRightHandSidesAmongThreads) {
                            .batch = 1};
   ASSERT_EQ(WorkOf(single, 3).UsefulThreads(3), 3);
   for (const int left_side : {0, 1}) {
-    ExpectSolves({ElementType::kF32, left_side, "TRANSPOSE", 301, 3, 4}, 3);
+    ExpectSolves({ElementType::kF32, left_side, "TRANSPOSE", 11, 40, 45}, 3);
     ExpectSolves({ElementType::kF64, left_side, "TRANSPOSE", 1, 101, 103}, 3);
   }
 }
