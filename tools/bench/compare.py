@@ -9,7 +9,6 @@ Exits 1 on a wrong result, or when the geometric mean is under --at-least.
 """
 
 import argparse
-import importlib.util
 import os
 import sys
 from collections.abc import Iterator
@@ -31,9 +30,12 @@ class Benchmark:
         self.options, self.only = options, set(options.only)
         self.graft = Graft(options.graft, options.backend)
         self.results = Results.load(options.results) if options.results and options.results.exists() else Results()
-        self.workloads = []
-        if not options.programs or importlib.util.find_spec("jax"):
+        try:
             self.workloads = programs.choose(self.only, options.module or [programs.MAIN_MODULE])
+        except ImportError:
+            if not options.programs:
+                raise
+            self.workloads = []
         if options.results:
             machine = describe_machine() | {"backend": options.backend}
             if self.results.machine not in ({}, machine):

@@ -34,7 +34,7 @@ def time_graft(graft: Graft, element: str, batch: int, order: int, sides: int | 
     inputs = {"a": ([batch, order, order], identity(code, order) * batch)}
     node = {"name": "x", "op": "cholesky", "attrs": {"lower": True}}
     if sides:
-        inputs["b"] = ([batch, order, sides], array(code, range(1, order * sides + 1)) * batch)
+        inputs["b"] = ([batch, order, sides], array(code, [i + 0.5 for i in range(order * sides)]) * batch)
         node |= {"op": "triangular_solve", "attrs": {"left_side": True, "lower": True}}
     ports = [{"name": name, "type": f"{element}{shape}"} for name, (shape, _) in inputs.items()]
     program = json.dumps({"graft": 1, "inputs": ports, "nodes": [node | {"args": list(inputs)}], "outputs": ["x"]})

@@ -74,7 +74,7 @@ class Instance:
 
         (n,) = jax.export.symbolic_shape("n")
         probe = 61 if self.n != 61 else 67
-        function, others = self.workload.build(probe)
+        others = self.workload.build(probe)[1]
         pairs = [list(zip(x.shape, y.shape, strict=True)) for x, y in zip(self.inputs, others, strict=True)]
         if {(a, b) for dims in pairs for a, b in dims if a != b} != {(self.n, probe)}:
             return None
@@ -83,7 +83,9 @@ class Instance:
             for x, dims in zip(self.inputs, pairs, strict=True)
         ]
         try:
-            return str(jax.export.export(jax.jit(function, keep_unused=True), platforms=["cpu"])(*specs).mlir_module())
+            return str(
+                jax.export.export(jax.jit(self.function, keep_unused=True), platforms=["cpu"])(*specs).mlir_module()
+            )
         except (TypeError, ValueError, NotImplementedError):
             return None
 
