@@ -30,7 +30,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "cholesky": jnp.linalg.cholesky,
     "general": jnp.linalg.solve,
 }
-TYPES = {"f32": np.dtype(np.float32), "f64": np.dtype(np.float64)}
+TYPES: dict[str, np.dtype[Any]] = {"f32": np.dtype(np.float32), "f64": np.dtype(np.float64)}
 ORDERS = [1, 2, 3, 5, 8, 13, 21, 32, 47, 64, 97, 128]
 SIDES = [1, 3, 30, 1000]
 BATCHES = [1, 7, 300, 100_000]
@@ -66,7 +66,12 @@ def points(options: argparse.Namespace) -> Iterator[Point]:
     """Each `every`th diagonal of the grid, so that all the values of each axis still meet the others'."""
     seen = set()
     for op in options.ops:
-        axes = [options.types, options.orders, [0] if op == "cholesky" else options.sides, options.batches]
+        axes: list[list[Any]] = [
+            options.types,
+            options.orders,
+            [0] if op == "cholesky" else options.sides,
+            options.batches,
+        ]
         for place in itertools.product(*(range(len(axis)) for axis in axes)):
             point = Point(op, *(axis[i] for axis, i in zip(axes, place, strict=True)))
             point = replace(point, batch=min(point.batch, (options.megabytes << 20) // point.bytes_each()))
@@ -83,7 +88,7 @@ def time_xla(function: Callable[..., Any], operands: list[np.ndarray], window_us
     samples: list[float] = []
     while len(samples) < 3 or sum(samples) < window_us:
         start = time.perf_counter()
-        jax.block_until_ready(compiled(*on_device))
+        compiled(*on_device).block_until_ready()
         samples.append(1e6 * (time.perf_counter() - start))
     return min(samples), result, lowered.as_text()
 
@@ -126,7 +131,6 @@ def main() -> int:
     if min(options.every, *options.orders, *options.sides, *options.batches) < 1:
         parser.error("sizes and --every must be at least 1")
 
-    jax.config.update("jax_enable_x64", True)
     dispatch_us = time_xla(lambda x: -x, [np.ones(1, np.float32)], WINDOW_US)[0]
     print(f"jax {jax.__version__}. Its call from Python takes {dispatch_us:.1f} us, which is taken off its times.")
     print(
@@ -155,4 +159,5 @@ def main() -> int:
 if __name__ == "__main__":
     if not PEER_SETTINGS.items() <= os.environ.items():
         os.execve(sys.executable, [sys.executable, "-B", *sys.argv], os.environ | PEER_SETTINGS)
-    sys.exit(main())
+    with jax.enable_x64(True):
+        sys.exit(main())
