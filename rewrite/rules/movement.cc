@@ -59,6 +59,34 @@ Condition HasOnlyUnitAxes(const Pattern& x, const Axes& axes) {
           }};
 }
 
+// The axes whose size is not 1.
+Ints LongAxes(Value value) {
+  Ints axes;
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    if (value.dims()[axis] != 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+// For transpose(reshape(transpose(x))), as vmap leaves around a solve.
+bool OnlyMovesUnitAxes(const Match& m) {
+  const Op& outer = m.root();
+  const Value reshaped = outer.operand(0);
+  const Op& inner = *reshaped.op()->operand(0).op();
+  const Ints from = LongAxes(inner.result());
+  const Ints to = LongAxes(reshaped);
+  if (from.size() != to.size()) return false;
+  Ints origins(reshaped.rank());
+  for (size_t i = 0; i < to.size(); ++i) {
+    if (inner.result().dims()[from[i]] != reshaped.dims()[to[i]]) return false;
+    origins[to[i]] = inner.attributes().GetInts("permutation")[from[i]];
+  }
+  const Ints order =
+      Compose(origins, Compose(outer.attributes().GetInts("permutation"),
+                               LongAxes(outer.result())));
+  return std::is_sorted(order.begin(), order.end());
+}
+
 // ---- Broadcasts.
 
 const Ints& BroadcastAxes(const Op& broadcast) {
@@ -229,6 +257,8 @@ std::vector<Rule> MovementRules() {
            [=](const Match& m, Builder&) {
              return Transpose(m[x], Compose(m[p], m[q]));
            }),
+      Rule("transpose-back", Transpose(Reshape(Transpose(x, p)), q), Reshape(x))
+          .If({"only axes of size 1 end up elsewhere", OnlyMovesUnitAxes}),
       Rule("transpose-broadcast", Transpose(broadcast, q),
            [=](const Match& m, Builder&) {
              return BroadcastInDim(m[x], ResultShape(m),
