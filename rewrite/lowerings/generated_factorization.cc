@@ -23,10 +23,11 @@ constexpr int64_t kMaxSharedBytes = 40 << 10;
 // The most real numbers in a matrix for which a CPU's library is no faster.
 struct Crossover {
   int64_t across_lanes;
-  int64_t alone;  // In a batch that is too small to fill the lanes.
+  int64_t alone;         // In a batch that is too small to fill the lanes.
+  int64_t in_any_batch;  // Across lanes, of which a call may fill only one.
 };
-constexpr Crossover kCholeskyCrossover = {8192, 1024};
-constexpr Crossover kLuCrossover = {4200, 1600};
+constexpr Crossover kCholeskyCrossover = {8192, 1024, 2304};
+constexpr Crossover kLuCrossover = {4200, 1600, 1056};
 
 struct Form {
   bool is_unrolled;
@@ -61,7 +62,9 @@ std::optional<Form> ChooseForm(const FactorOperands& a, bool is_lu,
   const int64_t row = parts * a.columns.constant();
   const bool pads = fills_lanes && row % 32 == 0;
   if (a.rows.constant() * (row + (pads ? parts : 0)) >
-      (fills_lanes ? most.across_lanes : most.alone))
+      (!fills_lanes            ? most.alone
+       : a.count.is_constant() ? most.across_lanes
+                               : most.in_any_batch))
     return std::nullopt;
   return Form{false, fills_lanes, pads};
 }
