@@ -14,6 +14,7 @@
 #include "tools/command/cache.h"
 #include "tools/command/commands.h"
 #include "tools/command/compile.h"
+#include "tools/command/explain.h"
 #include "tools/command/info.h"
 
 namespace graft::command {
@@ -155,6 +156,15 @@ void AddBackend(CLI::App& command, Backend& backend) {
             "auto takes a GPU if there is one; reference interprets");
 }
 
+void AddSeedAndThreads(CLI::App& command, CompileOptions& compile,
+                       InputArguments& inputs) {
+  AddNumber<uint64_t>(command, "--seed", compile.seed, 0, UINT64_MAX,
+                      "The key of the RNG and of random inputs (default: 0)");
+  AddNumber(command, "--threads", compile.threads, 1, kMostThreads,
+            "CPU threads (default: all that the process may use)");
+  command.callback([&compile, &inputs] { inputs.seed = compile.seed; });
+}
+
 void AddCallOptions(CLI::App& command, CallArguments& arguments) {
   AddInputOptions(command, arguments.inputs);
   command
@@ -165,12 +175,7 @@ void AddCallOptions(CLI::App& command, CallArguments& arguments) {
   AddBackend(command, arguments.compile.backend);
   AddNumber<int64_t>(command, "--repeat", arguments.repeat, 1, INT64_MAX,
                      "Call N times, with state carried on; the last counts");
-  AddNumber<uint64_t>(command, "--seed", arguments.compile.seed, 0, UINT64_MAX,
-                      "The key of the RNG and of random inputs (default: 0)");
-  AddNumber(command, "--threads", arguments.compile.threads, 1, kMostThreads,
-            "CPU threads (default: all that the process may use)");
-  command.callback(
-      [&arguments] { arguments.inputs.seed = arguments.compile.seed; });
+  AddSeedAndThreads(command, arguments.compile, arguments.inputs);
 }
 
 void AddRngOptions(CLI::App& command, CallArguments& arguments) {
@@ -301,6 +306,21 @@ CLI::App& AddCache(CLI::App& app, CacheAction& action) {
   return command;
 }
 
+CLI::App& AddExplain(CLI::App& app, ExplainArguments& arguments) {
+  CLI::App& command = AddSubcommand(
+      app, "explain", "Write a page that shows what the compiler did, and why",
+      kExplainExamples, arguments.file);
+  command.add_option("-o,--output", arguments.output, "The page to write")
+      ->type_name("F.html")
+      ->required();
+  AddChoice(command, "--target,--backend", arguments.compile.backend,
+            {{"cpu", Backend::kCpu}, {"cuda", Backend::kCuda}},
+            "The processor to compile for");
+  AddInputOptions(command, arguments.inputs);
+  AddSeedAndThreads(command, arguments.compile, arguments.inputs);
+  return command;
+}
+
 int ReportWrongCall(const CLI::App& app, const CLI::Error& error) {
   std::string message = error.what();
   std::string command = "graft";
@@ -344,12 +364,16 @@ int Main(int argc, char** argv) {
                     kRunExamples, call.file);
   AddCallOptions(run, call);
   AddRngOptions(run, call);
+  run.add_flag("--check-nan", call.check_nan,
+               "Fail if a result holds a NaN, and name the op that made it");
 
   CLI::App& bench = AddSubcommand(
       app, "bench", "Time warm calls, with the data already on the device",
       kBenchExamples, call.file);
   AddCallOptions(bench, call);
   bench.add_flag("--json", call.json, "Print the figures as JSON");
+  bench.add_flag("--profile", call.profile,
+                 "Also time each kernel and library call");
 
   OptArguments rewrite;
   CLI::App& opt =
@@ -362,6 +386,9 @@ int Main(int argc, char** argv) {
       AddSubcommand(app, "emit", "Print the generated code; needs no GPU",
                     kEmitExamples, emit.file),
       emit);
+
+  ExplainArguments explaining;
+  const CLI::App& explain = AddExplain(app, explaining);
 
   CheckArguments checking;
   const CLI::App& check = AddCheck(app, checking);
@@ -388,6 +415,7 @@ int Main(int argc, char** argv) {
   }
   if (run) return ExitStatus(Run(call));
   if (bench) return ExitStatus(Bench(call));
+  if (explain) return ExitStatus(Explain(explaining));
   if (opt) return ExitStatus(Opt(rewrite));
   if (check) return ExitStatus(CheckFiles(checking));
   if (compile) return ExitStatus(CompileFile(saving));

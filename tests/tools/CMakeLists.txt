@@ -1,4 +1,5 @@
 graft_tests(graft_command)
+target_link_libraries(explain_test PRIVATE graft_backend_testing)
 
 add_dependencies(command_test graft)
 target_compile_definitions(command_test PRIVATE GRAFT_COMMAND="$<TARGET_FILE:graft>")

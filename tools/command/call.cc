@@ -1,15 +1,20 @@
 // `graft run` and `graft bench`.
 
 #include <algorithm>
+#include <cstdio>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "graft/ir/cloner.h"
+#include "graft/ir/formats/file.h"
 #include "graft/ir/status.h"
+#include "tools/command/check_nan.h"
 #include "tools/command/commands.h"
 #include "tools/command/data_files.h"
 #include "tools/command/format_tensor.h"
 #include "tools/command/io.h"
+#include "tools/command/profile.h"
 #include "tools/command/progress.h"
 #include "tools/command/rng_file.h"
 #include "tools/command/timing.h"
@@ -21,6 +26,7 @@ struct Job {
   Executable executable;
   std::vector<Tensor> inputs;
   double compile_seconds;
+  Module graph;  // Only for --profile and --check-nan.
 };
 
 // The inputs come before compilation, so that a mistake in them shows at once.
@@ -28,6 +34,10 @@ absl::StatusOr<Job> Prepare(const CallArguments& arguments) {
   const Stopwatch reading;
   GRAFT_ASSIGN_OR_RETURN(CompiledFile program, LoadWithCode(arguments.file));
   const double reading_seconds = reading.Seconds();
+  Module graph;
+  if (arguments.profile || arguments.check_nan) {
+    GRAFT_ASSIGN_OR_RETURN(graph, CloneModule(program.graph));
+  }
   const Signature signature = Signature::Of(program.graph.main());
   GRAFT_RETURN_IF_ERROR(CheckDataPath(arguments.output, signature.outputs));
   GRAFT_ASSIGN_OR_RETURN(std::vector<Tensor> inputs,
@@ -37,7 +47,7 @@ absl::StatusOr<Job> Prepare(const CallArguments& arguments) {
   GRAFT_ASSIGN_OR_RETURN(Executable executable,
                          Compile(std::move(program), arguments.compile));
   return Job{std::move(executable), std::move(inputs),
-             reading_seconds + compiling.Seconds()};
+             reading_seconds + compiling.Seconds(), std::move(graph)};
 }
 
 // Takes the seed and the counter from the file of --load-rng.
@@ -55,7 +65,8 @@ absl::Status Save(const Job& job, const std::vector<Tensor>& results,
   return WriteData(path, job.executable.signature().outputs, results);
 }
 
-std::string Report(const Job& job, const Timing& timing, bool json) {
+std::string Report(const Job& job, const Timing& timing,
+                   absl::string_view profile, bool json) {
   // Whatever is put off until the first call shows as that call's excess.
   const double compile_ms =
       1e3 * (job.compile_seconds + std::max(0.0, timing.first - timing.median));
@@ -67,12 +78,15 @@ std::string Report(const Job& job, const Timing& timing, bool json) {
   const int64_t scratch = job.executable.scratch_bytes();
   const double queued_us = 1e6 * timing.queued;
   const double host_us = 1e6 * timing.host;
-  std::string gpu;
+  std::string more;
   if (timing.queued > 0) {
-    gpu = json ? absl::StrFormat(R"(, "queued_us": %.4f, "host_us": %.4f)",
-                                 queued_us, host_us)
-               : absl::StrFormat("queued   %.3f us\nhost     %.3f us\n",
-                                 queued_us, host_us);
+    more = json ? absl::StrFormat(R"(, "queued_us": %.4f, "host_us": %.4f)",
+                                  queued_us, host_us)
+                : absl::StrFormat("queued   %.3f us\nhost     %.3f us\n",
+                                  queued_us, host_us);
+  }
+  if (!profile.empty()) {
+    absl::StrAppend(&more, json ? R"(, "profile": )" : "\n", profile);
   }
   if (json) {
     return absl::StrFormat(
@@ -81,13 +95,13 @@ std::string Report(const Job& job, const Timing& timing, bool json) {
         R"("kernels": %d%s})"
         "\n",
         name, compile_ms, 1e6 * timing.median, 1e6 * timing.least, timing.calls,
-        scratch, kernels, gpu);
+        scratch, kernels, more);
   }
   return absl::StrFormat(
       "backend  %s\ncompile  %.1f ms\nmedian   %.3f us\nmin      %.3f us\n"
       "calls    %d\nscratch  %d bytes\nkernels  %d\n%s",
       name, compile_ms, 1e6 * timing.median, 1e6 * timing.least, timing.calls,
-      scratch, kernels, gpu);
+      scratch, kernels, more);
 }
 
 }  // namespace
@@ -97,8 +111,11 @@ absl::Status Run(CallArguments arguments) {
                                             ? Prepare(arguments)
                                             : Resume(arguments));
   const std::vector<TensorView> inputs = ViewsOf(job.inputs);
+  GRAFT_ASSIGN_OR_RETURN(const absl::uint128 first_counter,
+                         job.executable.rng_state());
   std::vector<Tensor> results;
-  for (int64_t i = 0; i < std::max<int64_t>(arguments.repeat, 1); ++i) {
+  const int64_t calls = std::max<int64_t>(arguments.repeat, 1);
+  for (int64_t i = 0; i < calls; ++i) {
     results.clear();
     GRAFT_ASSIGN_OR_RETURN(results, job.executable.Run(inputs));
   }
@@ -117,13 +134,24 @@ absl::Status Run(CallArguments arguments) {
                     results[i].type().ToString(), "\n",
                     FormatTensor(results[i]), "\n");
   }
-  return Print(text);
+  GRAFT_RETURN_IF_ERROR(Print(text));
+  if (!arguments.check_nan) return absl::OkStatus();
+  GRAFT_ASSIGN_OR_RETURN(
+      const std::string note,
+      CheckNan(job.graph, job.inputs, results,
+               {arguments.compile.seed, first_counter}, calls));
+  return WriteBytes(stderr, note);
 }
 
 absl::Status Bench(const CallArguments& arguments) {
+  if (arguments.profile && arguments.compile.backend == Backend::kReference) {
+    return Invalid(
+        "the interpreter has no kernels to profile; use --backend cpu or cuda");
+  }
   GRAFT_ASSIGN_OR_RETURN(Job job, Prepare(arguments));
   ResidentCall call(job.executable);
-  GRAFT_RETURN_IF_ERROR(call.Load(std::exchange(job.inputs, {})));
+  GRAFT_RETURN_IF_ERROR(call.Load(job.inputs));
+  if (!arguments.profile) job.inputs.clear();
   GRAFT_ASSIGN_OR_RETURN(Timing timing, Measure(call, arguments.repeat));
   if (job.executable.backend() == Backend::kCuda && arguments.repeat == 0) {
     GRAFT_RETURN_IF_ERROR(MeasureQueued(call, timing));
@@ -132,7 +160,16 @@ absl::Status Bench(const CallArguments& arguments) {
     GRAFT_ASSIGN_OR_RETURN(const std::vector<Tensor> results, call.Results());
     GRAFT_RETURN_IF_ERROR(Save(job, results, arguments.output));
   }
-  return Print(Report(job, timing, arguments.json));
+  std::string profile;
+  if (arguments.profile) {
+    CompileOptions options = arguments.compile;
+    options.backend = job.executable.backend();
+    explain::Recording recording;
+    GRAFT_RETURN_IF_ERROR(RecordCalls(std::move(job.graph), job.inputs, options,
+                                      arguments.repeat, recording));
+    profile = FormatProfile(recording, arguments.json);
+  }
+  return Print(Report(job, timing, profile, arguments.json));
 }
 
 }  // namespace graft::command

@@ -21,8 +21,10 @@ struct CallArguments {
   InputArguments inputs;
   std::string output;
   CompileOptions compile;
-  int64_t repeat = 0;  // 0 leaves the number of calls to the command.
-  bool json = false;   // For bench.
+  int64_t repeat = 0;      // 0 leaves the number of calls to the command.
+  bool json = false;       // For bench.
+  bool profile = false;    // For bench.
+  bool check_nan = false;  // For run.
   // For run; see rng_file.h.
   std::string load_rng;
   std::string save_rng;

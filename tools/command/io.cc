@@ -16,12 +16,14 @@ absl::StatusOr<std::string> ReadStandardInput() {
   return ReadStream(stdin, "<stdin>");
 }
 
-absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file) {
+absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file,
+                                          std::string* source) {
   const std::string name = file == "-" ? "<stdin>" : file;
   GRAFT_ASSIGN_OR_RETURN(const std::string bytes,
                          file == "-" ? ReadStandardInput() : ReadFile(file));
   if (!IsCompiledFile(bytes)) {
     GRAFT_ASSIGN_OR_RETURN(Module module, ParseProgram(bytes, name));
+    if (source != nullptr) *source = bytes;
     return CompiledFile{std::move(module)};
   }
   GRAFT_RETURN_IF_ERROR(CheckNameOfCompiledFile(file));

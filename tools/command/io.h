@@ -14,8 +14,10 @@ namespace graft::command {
 
 // Fails if it has been read before.
 absl::StatusOr<std::string> ReadStandardInput();
-// A compiled file, or any other program as one that has no code.
-absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file);
+// A compiled file, or any other program as one that has no code, whose text
+// then goes to `source`.
+absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file,
+                                          std::string* source = nullptr);
 // Of a compiled file, only its graph.
 absl::StatusOr<Module> LoadProgram(const std::string& file);
 // No one expects a .json or .mlir file to run code of its own.
