@@ -24,9 +24,10 @@ add_custom_target(graft_installable DEPENDS graft_shared)
 
 # build/graft stands alone, and this one finds the library wherever both are put.
 if(TARGET graft::command)
+  find_package(ZLIB REQUIRED)
   add_executable(graft_shared_command $<TARGET_OBJECTS:graft_main> $<TARGET_OBJECTS:graft_command>)
   graft_configure(graft_shared_command)
-  target_link_libraries(graft_shared_command PRIVATE graft_shared)
+  target_link_libraries(graft_shared_command PRIVATE graft_shared ZLIB::ZLIB)
   target_link_options(graft_shared_command PRIVATE LINKER:--gc-sections)
   file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(graft_shared_command PROPERTIES

@@ -27,6 +27,7 @@ constexpr int kMostThreads = 4096;
 constexpr char kExamples[] = R"(Examples:
   graft run model.mlir --input inputs.npz --output results.npz
   graft bench graph.json --random-inputs --dim N=4096
+  graft explain model.mlir -o model.html
   graft opt graph.json --pass flatten-unranked
   graft emit graph.json --target cuda
   graft info

@@ -343,6 +343,26 @@ SKIP ./checks.mlir @unchecked
   EXPECT_EQ(Interpret("check negate.mlir"), "1 passed, 0 failed, 0 skipped\n");
 }
 
+TEST_F(CommandTest, ShowsWhatIsInside) {
+  EXPECT_TRUE(Contains(Output("explain - --target cuda -o - <add.json"),
+                       R"("target":"cuda")"));
+  EXPECT_TRUE(Contains(
+      Output("bench add.json --input named.npz --backend cpu --repeat 2 "
+             "--profile --json"),
+      R"("profile": [{"name":"kernel0","kind":"kernel","launches":1,)"));
+  ExpectFailure("bench add.json --profile --backend reference", 1,
+                "no kernels");
+  EXPECT_EQ(Interpret("run add.json --input named.npz --check-nan"), kSum);
+  Interpret("run negate.mlir --input x.npy -o minus.npy");
+  const Outcome outcome = Graft(
+      "run add.json --input x=minus.npy --input y=x.npy --backend cpu "
+      "--check-nan");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.out, "sum: f32[2]\n[nan nan]\n");
+  EXPECT_TRUE(
+      Contains(outcome.error, "add.json:3: node 'root': sqrt made a NaN"));
+}
+
 TEST(ProgressTest, ATerminalShowsALineUntilTheWorkEnds) {
   int screen = -1;
   int terminal = -1;

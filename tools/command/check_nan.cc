@@ -1,6 +1,7 @@
 #include "tools/command/check_nan.h"
 
 #include "graft/ir/status.h"
+#include "tools/command/progress.h"
 #include "tools/explain/nan_origin.h"
 #include "tools/explain/nan_tags.h"
 
@@ -10,6 +11,7 @@ absl::StatusOr<std::string> CheckNan(const Module& module,
                                      absl::Span<const Tensor> inputs,
                                      absl::Span<const Tensor> results,
                                      const RngCheckpoint& rng, int64_t calls) {
+  const Progress progress("interpreting, to look for NaNs");
   const GlobalValues globals = {
       {std::string(kRngSeedName),
        Tensor::IntegerScalar(ElementType::kU64, rng.seed)},

@@ -45,10 +45,12 @@ absl::Status Explain(const ExplainArguments& arguments) {
   if (arguments.inputs.random || !arguments.inputs.files.empty()) {
     GRAFT_ASSIGN_OR_RETURN(const std::vector<Tensor> inputs,
                            GatherInputs(signature, arguments.inputs));
+    const Progress progress("compiling and timing " + arguments.file);
     GRAFT_RETURN_IF_ERROR(RecordCalls(std::move(program.graph), inputs,
                                       arguments.compile, 0, recording));
   } else {
     heading.sizes_from = ChooseSizes(signature, recording.symbols);
+    const Progress progress("compiling " + arguments.file);
     GRAFT_RETURN_IF_ERROR(Emit(std::move(program.graph),
                                {.target = arguments.compile.backend,
                                 .pipeline = RecordingPipeline(recording)})
