@@ -11,13 +11,12 @@
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/fusion/bounds_checks.h"
+#include "graft/rewrite/fusion/loop_rules.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
 
 namespace graft {
 namespace {
 
-// A kernel's own arrays live on a thread's stack.
-constexpr int64_t kMaxLocalBytes = 64 << 10;
 // A loop whose size only the device knows is cut into this many parts.
 constexpr int64_t kRuntimeLoopParts = 256;
 
@@ -34,70 +33,9 @@ void Replace(Op& op, absl::Span<const Value> values) {
   op.Erase();
 }
 
-absl::Status CheckKernelOp(const Op& op) {
-  if (op.Has(kScheduled) || op.attributes().Has("lane") ||
-      op.attributes().Has("space")) {
-    return Invalid(
-        "this program is already scheduled for one target; compile its source, "
-        "or use the reference backend");
-  }
-  if (op.Is(Opcode::kSwap)) {
-    return Invalid(
-        "only fusion makes this op; carry the values in a while or a repeat");
-  }
-  if (IsOnHost(op)) return absl::OkStatus();
-  if (op.Is(Opcode::kGlobal)) {
-    return Invalid(
-        "a loop's body can't draw random numbers or open a global; do that "
-        "before the loop, and pass the result in");
-  }
-  if (op.Is(Opcode::kToBuffer) && IsOnHost(op.operand(0)))
-    return absl::OkStatus();
-  const bool is_scalar_op =
-      op.Has(kElementwise | kLoop | kControl | kTerminator) ||
-      op.Is(Opcode::kConstant) || op.Is(Opcode::kIndexValue);
-  const bool is_memory_op = op.Is(Opcode::kAlloc) || op.Is(Opcode::kView) ||
-                            op.Is(Opcode::kLoad) || op.Is(Opcode::kStore) ||
-                            op.Is(Opcode::kWhen) || op.Is(Opcode::kCheck) ||
-                            op.Is(Opcode::kBindIndex);
-  bool makes_tensor = false;
-  for (const Value result : op.results())
-    makes_tensor |= !result.type().is_buffer && !result.type().is_scalar();
-  if ((is_scalar_op || is_memory_op) && !makes_tensor) return absl::OkStatus();
-  return Invalid(
-      "a region may only compute with scalars, and load and store them; do "
-      "this outside it");
-}
-
-absl::Status CheckLocalMemory(const Op& op) {
-  if (!IsOnHost(op) || op.Has(kControl)) return absl::OkStatus();
-  Index bytes;
-  for (int i = 0; i < op.num_regions(); ++i) {
-    op.region(i).Walk([&](Op& inner) {
-      if (inner.Is(Opcode::kAlloc))
-        bytes = bytes + inner.result().type().Bytes();
-    });
-  }
-  if (bytes.is_constant() && bytes.constant() <= kMaxLocalBytes)
-    return absl::OkStatus();
-  return Invalid("the buffers inside it must have fixed sizes, of at most ",
-                 kMaxLocalBytes, " bytes in all, not ", bytes.ToString(),
-                 "; make them outside");
-}
-
 bool IsInCombiner(const Op& op) {
   return op.parent() != nullptr && op.parent()->Has(kLoop) &&
          op.block() == LoopView(*op.parent()).combiner();
-}
-
-absl::Status CheckAccumulators(const Op& op) {
-  if (!op.Has(kLoop)) return absl::OkStatus();
-  for (const Value value : LoopView(op).initial_values()) {
-    if (!value.type().is_scalar())
-      return Invalid("an accumulator must be a scalar, not ",
-                     value.type().ToString());
-  }
-  return absl::OkStatus();
 }
 
 absl::Status ZeroExplicitly(Op& alloc) {
@@ -307,18 +245,9 @@ class KernelWrapper {
 
 absl::Status BufferizeLoops(Module& module, const Target& /*target*/) {
   for (const auto& function : module.functions()) {
-    absl::Status status;
+    GRAFT_RETURN_IF_ERROR(CheckLoopBodies(*function));
     std::vector<Op*> ops;
-    function->body().Walk([&](Op& op) {
-      absl::Status fault = CheckKernelOp(op);
-      fault.Update(CheckAccumulators(op));
-      fault.Update(CheckLocalMemory(op));
-      if (!fault.ok())
-        status.Update(
-            op.location().Annotate(WithContext(fault, op.info().name)));
-      ops.push_back(&op);
-    });
-    GRAFT_RETURN_IF_ERROR(status);
+    function->body().Walk([&](Op& op) { ops.push_back(&op); });
     // Inner ops come first, since rewriting a loop copies its body.
     std::reverse(ops.begin(), ops.end());
     for (Op* op : ops) {
@@ -334,6 +263,7 @@ absl::Status BufferizeLoops(Module& module, const Target& /*target*/) {
       }
     }
     GRAFT_RETURN_IF_ERROR(AddBoundsChecks(*function));
+    GRAFT_RETURN_IF_ERROR(CheckWhilesEnd(*function));
     GRAFT_RETURN_IF_ERROR(KernelWrapper().Run(function->body()));
   }
   return absl::OkStatus();

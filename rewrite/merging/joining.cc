@@ -11,6 +11,7 @@
 #include "graft/ir/control_flow.h"
 #include "graft/rewrite/loop_cloning.h"
 #include "graft/rewrite/merging/liveness.h"
+#include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/schedule/dependence.h"
 
 namespace graft {
@@ -129,7 +130,8 @@ class Joiner {
     const Liveness liveness = LivenessOf(root, ops_);
     std::optional<Index> size = root.shape().NumElements();
     if (use.stride) size = size->DivideExactly(partition_.size());
-    if (use.is_reinterpreted || !size || !size->is_constant() || *size == 0 ||
+    if (use.is_reinterpreted || MayHaveAlias(root) || !size ||
+        !size->is_constant() || *size == 0 ||
         size->constant() > free_bytes_ / ByteWidth(root.element()))
       return std::nullopt;
     if (use.stride && (!use.stride->is_constant() || *use.stride == 0 ||

@@ -9,6 +9,7 @@
 #include "graft/rewrite/engine/dead_code.h"
 #include "graft/rewrite/loop_cloning.h"
 #include "graft/rewrite/merging/cost.h"
+#include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/schedule/dependence.h"
 
 namespace graft {
@@ -72,9 +73,6 @@ class Prefix {
 class Chunker {
  public:
   Chunker(Op& kernel, Builder& b) : kernel_(kernel), b_(b), cloner_(b) {
-    kernel.region().Walk([&](Op& op) {
-      if (op.Is(Opcode::kStore)) written_.insert(RootBuffer(op.operand(1)));
-    });
     cloner_.set_hook([this](Op& op) { return Visit(op); });
   }
 
@@ -135,7 +133,7 @@ class Chunker {
   Op& kernel_;
   Builder& b_;
   Cloner cloner_;
-  absl::flat_hash_set<Value> written_;
+  const absl::flat_hash_set<Value> written_ = ChangingBuffers(kernel_);
   absl::flat_hash_map<Value, Value> arrays_;
   Index position_;  // In the chunk.
 };

@@ -14,6 +14,7 @@
 #include "graft/rewrite/merging/partition.h"
 #include "graft/rewrite/merging/trips.h"
 #include "graft/rewrite/merging/unrolling.h"
+#include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/target.h"
 
 namespace graft {
@@ -97,17 +98,10 @@ class ControlMerger {
   }
 
  private:
-  // On the host, a failed check ends a while that might otherwise never end.
   bool IsCandidate() const {
     int64_t ops = 0;
     for (const Op* kernel : kernels_) ops += RolledOps(kernel->region());
-    bool has_check = false;
-    bool has_while = false;
-    control_.Walk([&](Op& op) {
-      has_check |= op.Is(Opcode::kCheck);
-      has_while |= op.Is(Opcode::kWhile);
-    });
-    return ops <= kMaxOpsInLoop && !(has_check && has_while);
+    return ops <= kMaxOpsInLoop;
   }
 
   // Those that the most kernels have come first, and then the largest.
@@ -128,6 +122,8 @@ class ControlMerger {
         sizes.begin(), sizes.end(),
         [&](const Index& a, const Index& b) { return rank(a) > rank(b); });
     if (sizes.size() > kMaxBatchesTried) sizes.resize(kMaxBatchesTried);
+    // On the host, a branch passes a large tensor on without a copy.
+    if (!IsHostLoop(control_)) sizes.clear();
     sizes.emplace_back(1);
     return sizes;
   }
@@ -244,6 +240,7 @@ class Run {
     kernel.region().Walk([&](Op& op) {
       if (!IsAccess(op)) return;
       const Value root = RootBuffer(op.operands().back());
+      interferes |= MayHaveAlias(root);
       interferes |=
           std::find(buffers.begin(), buffers.end(), root) != buffers.end() &&
           (op.Is(Opcode::kStore) || partition_.UseOf(root).is_written_in_parts);
@@ -275,7 +272,9 @@ absl::Status MergeRun(Op& first, const Target& target,
   return absl::OkStatus();
 }
 
-absl::Status MergeBlock(Block& block, const Target& target) {
+// After a failed check the data is not what a while expects, and only on the
+// host does the while then end.
+absl::Status MergeBlock(Block& block, const Target& target, bool may_fail) {
   std::vector<Op*> kernels;
   for (Op& op : block) {
     if (op.Has(kLoop) && op.Contains(kControl)) {
@@ -287,10 +286,12 @@ absl::Status MergeBlock(Block& block, const Target& target) {
   }
   for (Op& op : block) {
     if (!op.Has(kControl)) continue;
-    GRAFT_ASSIGN_OR_RETURN(const bool is_merged,
-                           ControlMerger(op, target).Run());
+    bool is_merged = false;
+    if (!may_fail || !HasOp(op, Opcode::kWhile)) {
+      GRAFT_ASSIGN_OR_RETURN(is_merged, ControlMerger(op, target).Run());
+    }
     for (int i = 0; !is_merged && i < op.num_regions(); ++i)
-      GRAFT_RETURN_IF_ERROR(MergeBlock(op.region(i), target));
+      GRAFT_RETURN_IF_ERROR(MergeBlock(op.region(i), target, may_fail));
   }
   for (Op& op : block) {
     if (op.Has(kLoop)) kernels.push_back(&op);
@@ -308,7 +309,10 @@ absl::Status MergeBlock(Block& block, const Target& target) {
 
 absl::Status MergeKernels(Module& module, const Target& target) {
   for (const auto& function : module.functions()) {
-    GRAFT_RETURN_IF_ERROR(merging::MergeBlock(function->body(), target));
+    bool may_fail = false;
+    for (Op& op : function->body()) may_fail |= HasOp(op, Opcode::kCheck);
+    GRAFT_RETURN_IF_ERROR(
+        merging::MergeBlock(function->body(), target, may_fail));
     RemoveDeadCode(function->body());
   }
   return absl::OkStatus();

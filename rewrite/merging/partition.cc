@@ -6,6 +6,7 @@
 #include "graft/ir/control_flow.h"
 #include "graft/ir/module.h"
 #include "graft/rewrite/engine/constants.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 
@@ -193,7 +194,7 @@ Partition::Uses Partition::UsesOf(const Op& kernel, const Share* share) const {
     const Value buffer = op.operands().back();
     const Value root = RootBuffer(buffer);
     BufferUse use = {.is_reinterpreted = root.element() != buffer.element()};
-    if (share != nullptr && !use.is_reinterpreted) {
+    if (share != nullptr && !use.is_reinterpreted && !MayHaveAlias(root)) {
       std::vector<Index> at = op.attributes().GetIndexes("at");
       for (Index& index : at) index = index.Substitute(share->substitution);
       if (const std::optional<Place> place = PlaceOf(at, buffer.dims()))

@@ -13,6 +13,7 @@
 #include "graft/ir/cloner.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 
@@ -79,7 +80,7 @@ class Promoter {
       for (const Value operand : op.operands()) {
         if (!operand.type().is_buffer) continue;
         const Value root = RootBuffer(operand);
-        if (!op.Is(Opcode::kLoad)) written_.insert(root);
+
         if (arrays_.contains(root) && !CanPromote(op, root))
           arrays_.erase(root);
       }
@@ -253,7 +254,7 @@ class Promoter {
   Builder& b_;
   Cloner cloner_;
   absl::flat_hash_map<Value, Values> arrays_;  // Those that are promoted.
-  absl::flat_hash_set<Value> written_;
+  const absl::flat_hash_set<Value> written_ = ChangingBuffers(kernel_);
   absl::flat_hash_map<std::string, Value> bound_;
   absl::flat_hash_map<
       std::tuple<const Block*, Value, ElementType, Index, std::vector<Index>>,

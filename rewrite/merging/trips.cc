@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "graft/ir/cloner.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/limits.h"
+#include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/rules/integer_values.h"
 
 namespace graft {
@@ -59,7 +59,7 @@ bool TripsAreIndependent(const Op& loop, const LoopDim& trip) {
     const auto slice = OwnSlice(op, trip);
     are_independent &= slice && slice == OwnSlice(*store->second, trip) &&
                        buffer.type() == store->second->operand(1).type() &&
-                       IsHostBuffer(buffer);
+                       IsHostBuffer(buffer) && !MayHaveAlias(store->first);
   });
   return are_independent;
 }

@@ -4,6 +4,7 @@
 
 #include "graft/ir/inference.h"
 #include "graft/ir/loop.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 namespace {
@@ -23,11 +24,6 @@ bool UsesRuntimeValue(const Op& op) {
         [&](const AtomPtr& atom) { uses |= atom->kind == Atom::kRuntime; });
   });
   return uses;
-}
-
-Value SelectorOf(const Op& control) {
-  return control.Is(Opcode::kWhile) ? control.region(0).returned()[0]
-                                    : control.operand(0);
 }
 
 Dependence::Dependence(const Op& kernel) {

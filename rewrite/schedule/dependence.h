@@ -13,8 +13,6 @@
 namespace graft {
 
 bool UsesRuntimeValue(const Op& op);
-// The scalar that picks the path of a while, case or if.
-Value SelectorOf(const Op& control);
 
 class Dependence {
  public:

@@ -8,6 +8,7 @@
 #include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/ir/loop.h"
+#include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/period.h"
 #include "graft/rewrite/schedule/dependence.h"
 #include "graft/rewrite/schedule/local_arrays.h"

@@ -9,6 +9,7 @@
 #include "graft/ir/control_flow.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
+#include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/schedule/dependence.h"
 
 namespace graft {

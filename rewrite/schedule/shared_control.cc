@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 namespace {

@@ -142,6 +142,42 @@ TEST_P(MergingTest, LookingAheadKeepsTheOrderOfTrips) {
   }
 }
 
+TEST_P(MergingTest, DrawsInTwoBranchesShareOneCounter) {
+  const auto program = [](Builder& b, const Values& x) {
+    return Repeat(b, 12, {b.Constant(kI32, 0), x[0]}, [&](Carried c) {
+      const Branch draw = [&] {
+        return Values{b.Uniform(Type::Ranked(kF32, {1}), 0, 1)};
+      };
+      const Value drawn = Case(b, c[0] & 1, {draw, draw})[0];
+      return Values{c[0] + 1, DynamicUpdateSlice(c[1], drawn, {c[0]})};
+    });
+  };
+  const std::vector<Tensor> inputs = {RandomTensor(kF32, {12}, 1)};
+  ASSERT_OK_AND_ASSIGN(const auto actual,
+                       RunProgram(inputs, program, options()));
+  ASSERT_OK_AND_ASSIGN(
+      const auto expected,
+      RunProgram(inputs, program, {.backend = Backend::kReference}));
+  EXPECT_TRUE(TensorsMatch(actual[1], expected[1]));
+}
+
+TEST_P(MergingTest, AWhileThatAFailedAccessWouldKeepGoingIsRefused) {
+  const auto search = [](Builder& b, const Values& x) {
+    return b.Loop({{}, x, x}, [&](Carried buffers) {
+      const Values found = While(
+          b, {b.Constant(kI32, 0)},
+          [&](Carried c) {
+            return Le(b.Load(buffers[0], {b.ToIndex(c[0])}), 0);
+          },
+          [](Carried c) { return Values{c[0] + 1}; });
+      b.Store(found[0], buffers[1], {0});
+      return Values();
+    });
+  };
+  EXPECT_TRUE(FailsWith(CompileProgram({"i32[4]"}, search, options()),
+                        "clamp the index"));
+}
+
 class EmulatedMergingTest : public EmulatorTest {};
 
 TEST_F(EmulatedMergingTest, ABatchedFilterIsOneLaunchForAnyNumberOfSteps) {
