@@ -85,7 +85,10 @@ Dialect DialectOf(Backend backend) {
   if (backend == Backend::kCuda) {
     return {.prelude = CudaPrelude(), .has_grid = true, .array_alignment = 16};
   }
-  return {.prelude = CpuPrelude(), .has_grid = false, .array_alignment = 64};
+  return {.prelude = CpuPrelude(),
+          .has_grid = false,
+          .array_alignment = 64,
+          .has_operators = true};
 }
 
 absl::StatusOr<Plan> Lower(Module& module, const Target& target,

@@ -139,6 +139,16 @@ GRAFT_INLINE T Lane(Vec<T, N> v, int l) {
   }
 }
 
+//# GRAFT_SHUFFLE
+// For raw vectors with no padding.
+#ifdef __clang__
+#define GRAFT_SHUFFLE(T, N, a, b, ...) \
+  __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define GRAFT_SHUFFLE(T, N, a, b, ...) \
+  __builtin_shuffle(a, b, Raw<Unsigned<T>, N>{__VA_ARGS__})
+#endif
+
 //# Shuffle
 template <int... kFrom, typename T, int N>
 GRAFT_INLINE Vec<T, N> Shuffle(Vec<T, N> a, Vec<T, N> b) {

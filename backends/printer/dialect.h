@@ -14,6 +14,9 @@ struct Dialect {
   bool has_grid = false;
   // Of private arrays, in bytes.
   int array_alignment = 0;
+  // A Vec wraps the compiler's own vector type, integers wrap around, and all
+  // memory is alike. So simple ops and scalar accesses need no function.
+  bool has_operators = false;
 };
 
 }  // namespace graft

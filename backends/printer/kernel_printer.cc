@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "graft/backends/printer/literals.h"
+#include "graft/backends/printer/operators.h"
 #include "graft/ir/combiner.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/loop.h"
@@ -67,8 +68,24 @@ class KernelPrinter {
         Refuse(op, "its result is neither a real scalar nor a vector");
       }
       if (!status_.ok()) return;
-      PrintOp(op);
+      if (!PrintAsOperator(op)) PrintOp(op);
     }
+  }
+
+  // The result stays raw, and is wrapped only where a function takes it.
+  bool PrintAsOperator(const Op& op) {
+    if (!dialect_.has_operators) return false;
+    const std::optional<std::string> expression =
+        AsOperator(op, [&](Value value) { return UseRaw(value); });
+    if (!expression) return false;
+    const Type& type = op.result().type();
+    const std::string name = NewName(op.result());
+    code_.Line("const ", RawType(type), " ", name, " = ", *expression, ";");
+    if (!type.is_scalar()) {
+      raw_names_[op.result()] = name;
+      names_[op.result()] = absl::StrCat(SourceType(type), "{", name, "}");
+    }
+    return true;
   }
 
   void PrintOp(const Op& op) {
@@ -365,6 +382,12 @@ class KernelPrinter {
     return NameConstant(constant->attributes().GetTensor("value"));
   }
 
+  std::string UseRaw(Value value) {
+    if (value.type().is_scalar()) return Use(value);
+    const auto found = raw_names_.find(value);
+    return found != raw_names_.end() ? found->second : Use(value) + ".raw";
+  }
+
   std::string NameConstant(const Tensor& scalar) {
     const std::string literal = SourceLiteral(scalar);
     std::string& name = constants_[literal];
@@ -401,6 +424,7 @@ class KernelPrinter {
   IndexPrinter indices_;
   MemoryPrinter memory_;
   absl::flat_hash_map<Value, std::string> names_;
+  absl::flat_hash_map<Value, std::string> raw_names_;
   absl::flat_hash_map<std::string, std::string> constants_;
   PrintedKernel result_;
   absl::Status status_;

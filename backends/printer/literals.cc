@@ -2,9 +2,11 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 
 namespace graft {
 
@@ -25,8 +27,16 @@ std::string SourceLiteral(const Tensor& scalar) {
     return absl::StrCat("MakeI128(0x", absl::Hex(words[1]), ", 0x",
                         absl::Hex(words[0]), ")");
   }
-  return absl::StrCat("FromBits<", NameOf(scalar.element()), ">(0x",
-                      absl::Hex(words[0]), ")");
+  // Where it is exact, a plain number saves the compiler a call.
+  const absl::string_view type = NameOf(scalar.element());
+  if (IsInteger(scalar.element())) {
+    return absl::StrCat(type, "(0x", absl::Hex(words[0]), ")");
+  }
+  if (IsFloat(scalar.element()) && scalar.bytes() >= 4 &&
+      (std::isnormal(scalar.GetReal(0)) || words[0] == 0)) {
+    return absl::StrFormat("%s(%a)", type, scalar.GetReal(0));
+  }
+  return absl::StrCat("FromBits<", type, ">(0x", absl::Hex(words[0]), ")");
 }
 
 std::string SourceZero(const Type& type) {

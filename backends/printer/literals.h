@@ -16,7 +16,7 @@ namespace graft {
 int64_t LanesOf(const Type& type);
 // "f32" or "Vec<f32, 16>".
 std::string SourceType(const Type& type);
-// By its bits, so that nothing is lost.
+// In hexadecimal, so that nothing is lost.
 std::string SourceLiteral(const Tensor& scalar);
 std::string SourceZero(const Type& type);
 // The scalar expression in each lane of `type`, if that is a vector.

@@ -214,9 +214,12 @@ MemoryPrinter::Access MemoryPrinter::AccessOf(const Op& op, Value buffer) {
 }
 
 std::string MemoryPrinter::LoadScalar(const Access& access) {
+  const std::string address =
+      indices_->Address(access.memory.pointer, access.offset);
   const std::string load = absl::StrCat(
-      "Load<", access.memory.space, ">(",
-      indices_->Address(access.memory.pointer, access.offset), ")");
+      dialect_->has_operators ? "*"
+                              : absl::StrCat("Load<", access.memory.space, ">"),
+      "(", address, ")");
   return OrZero(indices_->Condition(access.where), load,
                 Type::Scalar(access.type.element));
 }
@@ -240,8 +243,13 @@ std::string MemoryPrinter::LoadContiguous(const Access& access,
 void MemoryPrinter::StoreScalar(const Access& access, absl::string_view value) {
   const std::string address =
       indices_->Address(access.memory.pointer, access.offset);
-  code_->Line(If(indices_->Condition(access.where)), "Store<",
-              access.memory.space, ">(", address, ", ", value, ");");
+  const std::string guard = If(indices_->Condition(access.where));
+  if (dialect_->has_operators) {
+    code_->Line(guard, "*(", address, ") = ", value, ";");
+  } else {
+    code_->Line(guard, "Store<", access.memory.space, ">(", address, ", ",
+                value, ");");
+  }
 }
 
 void MemoryPrinter::StoreContiguous(const Access& access, const Contiguous& run,

@@ -218,7 +218,7 @@ TEST(GeneratedSolvesSourceTest, TheCpuNeverGathersABatch) {
   const std::string kernels = source.substr(source.find("kernel0"));
   EXPECT_TRUE(absl::StrContains(kernels, "Sqrt(") &&
               absl::StrContains(kernels, "LoadVector<kLocal"));
-  EXPECT_FALSE(absl::StrContains(kernels, "Load<kLocal"));
+  EXPECT_FALSE(absl::StrContains(kernels, "*(a"));
   EXPECT_FALSE(absl::StrContains(kernels, "Generate<"));
 }
 

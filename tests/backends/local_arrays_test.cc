@@ -49,7 +49,7 @@ constexpr Kernel kKernels[] = {
   }
   return %y
 })",
-     "Shuffle<", "GRAFT_SHARED(i32"},
+     "GRAFT_SHUFFLE(", "GRAFT_SHARED(i32"},
     {"one point steps a product through time",
      R"(func @main(%w: i32[64, 64], %u: i32[N, 64]) -> (y) {
   %y = loop %w, %u, %u {inputs = 2, outputs = 1} (%a: buffer<i32[64, 64]>, %in: buffer<i32[N, 64]>, %out: buffer<i32[N, 64]>) {
