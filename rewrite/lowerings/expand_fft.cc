@@ -1,38 +1,28 @@
 #include "graft/rewrite/lowerings/expand_fft.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <complex>
-#include <numbers>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/lowerings/fft_stage.h"
 
 namespace graft {
 namespace {
 
 // The tables of roots are constants, as long as the transform.
 constexpr int64_t kMaxLength = 1 << 26;
-// A stage costs its radix for each element, and a pass over the data.
-constexpr int64_t kMaxMergedRadix = 8;
-constexpr int64_t kMaxPrimeRadix = 61;
+// A larger butterfly would not fit the registers.
+constexpr int64_t kMaxRadix = 16;
+// A stage wants runs of this many elements, for its lanes or threads.
+constexpr int64_t kRun = 16;
 
 using Numbers = std::vector<std::complex<double>>;
-
-// exp(2 pi i k / n), exact at quarter turns.
-std::complex<double> Root(int64_t k, int64_t n) {
-  const int64_t quarters = 4 * (k % n + n);
-  const int64_t nearest = (quarters + n / 2) / n;
-  const double angle = std::numbers::pi / 2 *
-                       static_cast<double>(quarters - nearest * n) /
-                       static_cast<double>(n);
-  std::complex<double> root = std::polar(1.0, angle);
-  for (int64_t i = 0; i < nearest % 4; ++i) root = {-root.imag(), root.real()};
-  return root;
-}
 
 // For Bluestein's filter, whose length is a power of two.
 Numbers ForwardTransform(const Numbers& x) {
@@ -43,73 +33,114 @@ Numbers ForwardTransform(const Numbers& x) {
   for (Numbers& part : parts) part = ForwardTransform(part);
   Numbers y(x.size());
   for (int64_t k = 0; k < half; ++k) {
-    const std::complex<double> odd = parts[1][k] * Root(-k, 2 * half);
+    const std::complex<double> odd = parts[1][k] * RootOfUnity(-k, 2 * half);
     y[k] = parts[0][k] + odd;
     y[k + half] = parts[0][k] - odd;
   }
   return y;
 }
 
-// Factors whose product is n; or none, if a prime factor is too large.
+// A few factors of like size whose product is n; or none, if a prime factor is
+// too large.
 std::vector<int64_t> Radices(int64_t n) {
-  std::vector<int64_t> radices = {1};
-  for (int64_t prime = 2; prime <= kMaxPrimeRadix; ++prime) {
-    for (; n % prime == 0; n /= prime) {
-      if (radices.back() > 1 && radices.back() * prime > kMaxMergedRadix)
-        radices.push_back(1);
-      radices.back() *= prime;
-    }
+  std::vector<int64_t> primes;
+  for (int64_t prime = 2; prime <= kMaxRadix; ++prime) {
+    for (; n % prime == 0; n /= prime) primes.insert(primes.begin(), prime);
   }
-  return n == 1 ? radices : std::vector<int64_t>();
+  for (size_t count = 1; n == 1; ++count) {
+    std::vector<int64_t> radices(count, 1);
+    for (const int64_t prime : primes)
+      *std::min_element(radices.begin(), radices.end()) *= prime;
+    if (*std::max_element(radices.begin(), radices.end()) <= kMaxRadix)
+      return radices;
+  }
+  return {};
 }
 
-// x times a table that lies along `axes`.
-Value Scaled(Value x, const Numbers& numbers, const std::vector<int64_t>& axes,
-             Builder& b) {
-  if (!b.ok()) return {};
-  std::vector<int64_t> dims;
-  dims.reserve(axes.size());
-  for (const int64_t axis : axes) dims.push_back(x.dims()[axis].constant());
-  absl::StatusOr<Tensor> table = Tensor::Allocate(x.element(), dims);
+Value Table(const Numbers& numbers, ElementType element,
+            const std::vector<int64_t>& dims, Builder& b) {
+  absl::StatusOr<Tensor> table = Tensor::Allocate(element, dims);
   if (!table.ok()) {
     b.Fail(table.status());
     return {};
   }
   for (int64_t i = 0; i < table->size(); ++i)
     table->SetReal(i, numbers[i].real(), numbers[i].imag());
-  return x * BroadcastInDim(b.Constant(*std::move(table)), x.shape(), axes);
+  return b.Constant(*std::move(table));
+}
+
+// x times a table that lies along the axis.
+Value Scaled(Value x, const Numbers& numbers, int64_t axis, Builder& b) {
+  if (!b.ok()) return {};
+  const Value table = Table(numbers, x.element(), {std::ssize(numbers)}, b);
+  return x * BroadcastInDim(table, x.shape(), {axis});
 }
 
 // The roots of order n to the powers row * column.
 Numbers Powers(int64_t rows, int64_t columns, int64_t n, int sign) {
   Numbers powers(rows * columns);
   for (int64_t i = 0; i < rows * columns; ++i)
-    powers[i] = Root(sign * (i / columns) * (i % columns), n);
+    powers[i] = RootOfUnity(sign * (i / columns) * (i % columns), n);
   return powers;
 }
 
-// In the two algorithms x is [outer, n, inner], and nothing is normalised.
+// In these algorithms x is [outer, n, inner], and nothing is normalised.
 
 // Each stage takes the leading digit off the time that is left, and makes it
-// the leading digit of the frequency so far.
-Value Stockham(Value x, int sign, Builder& b) {
+// the leading digit of the frequency so far. It stops at `count` frequencies.
+Value Stockham(Value x, int64_t count, int sign, Builder& b) {
+  if (!b.ok() || count == 1) return x;
+  const std::vector<Index> dims = x.dims();
+  int64_t done = 1;
+  int64_t left = dims[1].constant();
+  for (const int64_t radix : Radices(count)) {
+    left /= radix;
+    const Value twiddles = left == 1
+                               ? Value()
+                               : Table(Powers(radix, left, radix * left, sign),
+                                       x.element(), {radix, left}, b);
+    x = FftStage(Reshape(x, {dims[0], done, radix, left, dims[2]}), twiddles,
+                 sign, b);
+    done *= radix;
+  }
+  return Reshape(x, Shape(dims));
+}
+
+// The factor of n to transform first: one that leaves few stages, all with full
+// runs.
+int64_t FirstFactor(int64_t n) {
+  const auto cost = [](int64_t length, int64_t run) {
+    return std::ssize(Radices(length)) * length * CeilDiv(run, kRun).constant();
+  };
+  int64_t best = 1;
+  for (int64_t a = 2; a * a <= n; ++a) {
+    if (n % a == 0 &&
+        (best == 1 || cost(a, n / a) + cost(n / a, a) <=
+                          cost(best, n / best) + cost(n / best, best)))
+      best = a;
+  }
+  return best;
+}
+
+// The last stages' runs are only as long as `inner`. A transpose lengthens it:
+// by the batch if lines are short, and otherwise by the frequencies so far.
+Value Smooth(Value x, int sign, Builder& b) {
   if (!b.ok()) return {};
   const Shape shape = x.shape();
   const Index& outer = shape.dims()[0];
   const Index& inner = shape.dims()[2];
-  int64_t done = 1;
-  int64_t left = shape.dims()[1].constant();
-  for (const int64_t radix : Radices(left)) {
-    left /= radix;
-    const Value terms = BroadcastInDim(
-        Reshape(x, {outer, done, radix, left, inner}),
-        Shape({outer, radix, done, left, inner, radix}), {0, 2, 5, 3, 4});
-    x = Sum(Scaled(terms, Powers(radix, radix, radix, sign), {1, 5}, b), {5});
-    if (left > 1)
-      x = Scaled(x, Powers(radix, left, radix * left, sign), {1, 3}, b);
-    done *= radix;
+  const int64_t n = shape.dims()[1].constant();
+  if (n <= kMaxRadix || !ProveAtMost(inner, kRun / 2))
+    return Stockham(x, n, sign, b);
+  if (n < kRun * kRun && !ProveAtMost(outer, kRun / 2)) {
+    x = Reshape(Transpose(x, {1, 0, 2}), {1, n, outer * inner});
+    return Transpose(Reshape(Stockham(x, n, sign, b), {n, outer, inner}),
+                     {1, 0, 2});
   }
-  return Reshape(x, shape);
+  const int64_t first = FirstFactor(n);
+  x = Reshape(Stockham(x, first, sign, b), {outer, first, n / first, inner});
+  x = Reshape(Transpose(x, {0, 2, 1, 3}), {outer, n / first, first * inner});
+  return Reshape(Stockham(x, n / first, sign, b), shape);
 }
 
 // Since 2 j k = j j + k k - (k - j) (k - j), the transform is a convolution
@@ -121,14 +152,13 @@ Value Bluestein(Value x, int sign, Builder& b) {
   Numbers chirp(n);
   Numbers filter(padded);
   for (int64_t j = 0; j < n; ++j) {
-    chirp[j] = Root(sign * j * j, 2 * n);
+    chirp[j] = RootOfUnity(sign * j * j, 2 * n);
     filter[j] = filter[(padded - j) % padded] =
         conj(chirp[j]) / static_cast<double>(padded);
   }
-  x = Pad(Scaled(x, chirp, {1}, b), 0, {0, 0, 0}, {0, padded - n, 0});
-  x = Stockham(Scaled(Stockham(x, -1, b), ForwardTransform(filter), {1}, b), 1,
-               b);
-  return Scaled(Slice(x, {0, 0, 0}, dims), chirp, {1}, b);
+  x = Pad(Scaled(x, chirp, 1, b), 0, {0, 0, 0}, {0, padded - n, 0});
+  x = Smooth(Scaled(Smooth(x, -1, b), ForwardTransform(filter), 1, b), 1, b);
+  return Scaled(Slice(x, {0, 0, 0}, dims), chirp, 1, b);
 }
 
 Value Transform(Value x, int axis, int sign, Builder& b) {
@@ -138,19 +168,68 @@ Value Transform(Value x, int axis, int sign, Builder& b) {
                                   Product(dims.subspan(axis + 1))});
   if (!lines) return {};
   const bool is_smooth = !Radices(dims[axis].constant()).empty();
-  return Reshape(
-      is_smooth ? Stockham(lines, sign, b) : Bluestein(lines, sign, b),
-      x.shape());
+  return Reshape(is_smooth ? Smooth(lines, sign, b) : Bluestein(lines, sign, b),
+                 x.shape());
 }
 
 // The elements from `first` to `end` along the last axis.
-Value Columns(Value x, const Index& first, const Index& end) {
+Value Columns(Value x, const Index& first, const Index& end, int64_t step = 1) {
   if (!x) return {};
   std::vector<Index> start(x.rank());
   std::vector<Index> limit = x.dims();
+  std::vector<int64_t> strides(x.rank(), 1);
   start.back() = first;
   limit.back() = end;
-  return Slice(x, std::move(start), std::move(limit));
+  strides.back() = step;
+  return Slice(x, std::move(start), std::move(limit), std::move(strides));
+}
+
+// A real signal of even length n is transformed as n / 2 complex numbers, each
+// a pair of neighbours. In both directions, element k of the one spectrum is a
+// mix of elements k and n / 2 - k of the other.
+Value Mixed(Value spectrum, int64_t n, int sign, double scale, Builder& b) {
+  if (!b.ok()) return {};
+  Numbers own(n / 2 + 1);
+  Numbers opposite(n / 2 + 1);
+  for (int64_t k = 0; k <= n / 2; ++k) {
+    const std::complex<double> turn = RootOfUnity(sign * (4 * k + n), 4 * n);
+    own[k] = (1.0 + turn) * scale;
+    opposite[k] = (1.0 - turn) * scale;
+  }
+  const int last = spectrum.rank() - 1;
+  const Value direct = Scaled(spectrum, own, last, b);
+  return direct + Scaled(Conj(Reverse(spectrum, {last})), opposite, last, b);
+}
+
+Value TransformReal(Value x, int64_t n, Builder& b) {
+  const int last = x.rank() - 1;
+  if (n % 2 == 1)
+    return Columns(Transform(Complex(x, 0), last, -1, b), 0, n / 2 + 1);
+  const Value even = Columns(x, 0, n, 2);
+  const Value z = Transform(Complex(even, Columns(x, 1, n, 2)), last, -1, b);
+  return Mixed(Concatenate({z, Columns(z, 0, 1)}, last), n, -1, 0.5, b);
+}
+
+Value TransformToReal(Value x, const Shape& shape, double points, Builder& b) {
+  if (!b.ok()) return {};
+  const int last = x.rank() - 1;
+  const int64_t n = shape.dims()[last].constant();
+  if (n % 2 == 1) {
+    if (n > 1)
+      x = Concatenate({x, Conj(Reverse(Columns(x, 1, n - n / 2), {last}))},
+                      last);
+    return Real(Transform(x, last, 1, b)) / points;
+  }
+  // The two ends are taken to be real.
+  const Value k = b.Iota(x.type().WithElement(ElementType::kI32), last);
+  const Value is_inside = Gt(k, 0);
+  const Value imag = Imag(x);
+  const Value kept = Select(is_inside & Lt(k, n / 2), imag, 0);
+  x = Mixed(Complex(Real(x), kept), n, 1, 1, b);
+  x = Transform(Columns(x, 0, n / 2), last, 1, b);
+  x = Reshape(
+      x, {Product(absl::MakeConstSpan(shape.dims()).first(last)) * (n / 2), 1});
+  return Reshape(Concatenate({Real(x) / points, Imag(x) / points}, 1), shape);
 }
 
 }  // namespace
@@ -176,17 +255,20 @@ Replacement ExpandFft(const Match& match, Builder& b) {
   dims.back() = kind == "IRFFT" ? n / 2 + 1 : n;
   Value x = Reshape(op.operand(0), Shape(std::move(dims)));
 
-  if (kind == "RFFT")
-    x = Columns(Transform(Complex(x, 0), last, sign, b), 0, n / 2 + 1);
+  if (kind == "RFFT") x = TransformReal(x, n, b);
   for (int axis = result.rank() - static_cast<int>(lengths.size()); axis < last;
        ++axis)
     x = Transform(x, axis, sign, b);
-  if (kind == "IRFFT" && n > 2)
-    x = Concatenate({x, Conj(Reverse(Columns(x, 1, n - n / 2), {last}))}, last);
+  if (kind == "IRFFT") {
+    std::vector<Index> sizes = result.dims();
+    sizes.back() = n;
+    return Reshape(TransformToReal(x, Shape(std::move(sizes)), points, b),
+                   result.shape);
+  }
   if (kind != "RFFT") x = Transform(x, last, sign, b);
   if (sign < 0) return x;
   const Value real = Real(x) / points;
-  return kind == "IRFFT" ? real : Complex(real, Imag(x) / points);
+  return Complex(real, Imag(x) / points);
 }
 
 }  // namespace graft
