@@ -207,11 +207,11 @@ class Chooser {
 
     // Strided accesses become contiguous once their neighbours are unrolled
     // too.
-    const int copies = CopiesOfPartner(loop, dim, lanes_);
-    if (copies == 1) return;
+    const Partner partner = PartnerOf(loop, dim, lanes_);
+    if (partner.copies == 1) return;
     split.copies = 1;
-    schedule.splits[TransposedPartner(loop, dim, lanes_)->name] = {
-        .copies = copies, .peel = true};
+    schedule.splits[partner.dim->name] = {.copies = partner.copies,
+                                          .peel = true};
   }
 
   void TransposeRows(const LoopFacts& loop, const LanePick& pick,

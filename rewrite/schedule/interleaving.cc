@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -255,7 +256,40 @@ struct BufferUse {
   bool is_stored = false;
 };
 
+// A load that strides backwards is a reversal of one that strides forwards.
+absl::Status TurnForwards(Op& op) {
+  if (!op.Is(Opcode::kLoad) || !op.attributes().Has("lane") ||
+      op.attributes().GetIndexes("at").size() != 1)
+    return absl::OkStatus();
+  const Index& lane = op.attributes().GetIndex("lane");
+  const std::string& name = lane.AsAtom()->name;
+  const std::optional<Index> stride =
+      op.attributes().GetIndexes("at")[0].StrideOf(name);
+  if (!stride || !ProveAtMost(*stride, -2)) return absl::OkStatus();
+  std::vector<int64_t> order(lane.AsAtom()->b.constant());
+  std::iota(order.rbegin(), order.rend(), 0);
+  Attributes attributes = op.attributes();
+  for (const char* key : {"at", "where"}) {
+    std::vector<Index> indices = attributes.GetIndexes(key);
+    for (Index& index : indices)
+      index = index.Substitute({{name, order[0] - lane}});
+    attributes.Set(key, std::move(indices));
+  }
+  Builder b(op);
+  const Value forwards =
+      b.Make({Opcode::kLoad, op.operands(), std::move(attributes)});
+  const Value reversed = b.Make(
+      {Opcode::kShuffle, {forwards, forwards}, {{"lanes", std::move(order)}}});
+  if (!b.ok()) return b.status();
+  op.result().ReplaceAllUsesWith(reversed);
+  op.Erase();
+  return absl::OkStatus();
+}
+
 absl::Status CoalesceBlock(Block& block) {
+  for (Op& op : block) {
+    if (absl::Status status = TurnForwards(op); !status.ok()) return status;
+  }
   absl::flat_hash_map<Value, std::vector<Family>> by_buffer;
   std::vector<Value> buffers;
   absl::flat_hash_map<Value, BufferUse> uses;

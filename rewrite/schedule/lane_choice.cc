@@ -71,7 +71,10 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
   if (access.gathers_along.empty() && PeriodOf(access.offset, dim.name) > 1)
     return 2;
   const int64_t neighbours = Neighbours(loop, access, lanes * copies);
-  if (stride && neighbours > 2) return kShuffledAccess;
+  const bool is_transposed_pair =
+      neighbours == 2 && copies > 1 && !access.is_store && stride != Index(2);
+  if (stride && (neighbours > 2 || is_transposed_pair)) return kShuffledAccess;
+  if (stride == Index(-2) && !access.is_store) return kShuffledAccess;
   // Whole vectors are read and shuffled, however few of their elements count.
   if (stride && stride->is_constant() && stride->constant() > 0 &&
       stride->constant() <=
@@ -87,7 +90,8 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
 double VectorCost(const LoopFacts& loop, const LanePick& pick, int lanes) {
   const DimFacts& dim = *pick.dim;
   const bool transposes = CopiesToTranspose(loop, pick, lanes) > 1;
-  const int copies = &loop == pick.loop ? CopiesOfPartner(loop, dim, lanes) : 1;
+  const int copies =
+      &loop == pick.loop ? PartnerOf(loop, dim, lanes).copies : 1;
   double cost = 1 + loop.cycles;
   for (const AccessFacts& access : loop.accesses) {
     cost += transposes && RowStep(loop, access, dim, lanes) > 0
@@ -144,31 +148,38 @@ std::optional<Index> LaneStride(const AccessFacts& access, const DimFacts& dim,
 }
 
 const DimFacts* TransposedPartner(const LoopFacts& loop, const DimFacts& dim,
-                                  int lanes) {
+                                  int lanes, int parts) {
   for (const AccessFacts& access : loop.accesses) {
     const std::optional<Index> stride = LaneStride(access, dim, lanes);
-    if (!stride || ProveAtMost(*stride, 1)) continue;
+    if (!stride || ProveAtMost(*stride, parts) ||
+        (parts > 1 && Neighbours(loop, access, parts) != parts))
+      continue;
     for (const DimFacts& other : loop.dims) {
       if (&other != &dim && other.can_interleave &&
-          LaneStride(access, other, lanes) == Index(1))
+          LaneStride(access, other, lanes) == Index(parts))
         return &other;
     }
   }
   return nullptr;
 }
 
-int CopiesOfPartner(const LoopFacts& loop, const DimFacts& dim, int lanes) {
+Partner PartnerOf(const LoopFacts& loop, const DimFacts& dim, int lanes) {
   // A gather is a loop over the lanes, and too long to copy.
   const auto gathers = [&](const AccessFacts& access) {
     return Contains(access.gathers_along, dim.name);
   };
-  const DimFacts* partner = TransposedPartner(loop, dim, lanes);
-  if (partner == nullptr || loop.accumulators > 0 || loop.AllLocalBytes() > 0 ||
+  if (loop.accumulators > 0 || loop.AllLocalBytes() > 0 ||
       std::any_of(loop.accesses.begin(), loop.accesses.end(), gathers))
-    return 1;
-  const int copies =
-      static_cast<int>(std::min<int64_t>(Guess(partner->extent), lanes));
-  return copies * loop.AllOps() <= kMaxPartnerOps ? copies : 1;
+    return {};
+  for (const int parts : {1, 2}) {
+    const DimFacts* partner = TransposedPartner(loop, dim, lanes, parts);
+    if (partner == nullptr) continue;
+    const int copies = static_cast<int>(
+        std::min<int64_t>(Guess(partner->extent), lanes / parts));
+    if (copies > 0 && copies * loop.AllOps() <= kMaxPartnerOps)
+      return {partner, copies};
+  }
+  return {};
 }
 
 int CopiesToTranspose(const LoopFacts& inner, const LanePick& pick, int lanes) {

@@ -25,12 +25,17 @@ std::optional<Index> LaneStride(const AccessFacts& access, const DimFacts& dim,
                                 int lanes);
 
 // Another dimension, along which a load or store that is strided in `dim` is
-// contiguous; null if there is none.
+// contiguous; null if there is none. An element may be in `parts` accesses, as
+// a complex number is.
 const DimFacts* TransposedPartner(const LoopFacts& loop, const DimFacts& dim,
-                                  int lanes);
+                                  int lanes, int parts = 1);
 
 // How many iterations of that partner to unroll; 1 if none would pay.
-int CopiesOfPartner(const LoopFacts& loop, const DimFacts& dim, int lanes);
+struct Partner {
+  const DimFacts* dim = nullptr;
+  int copies = 1;
+};
+Partner PartnerOf(const LoopFacts& loop, const DimFacts& dim, int lanes);
 
 // Lanes with local arrays copy rows in and out. This many iterations of
 // `inner`, along its last dimension, make its strided accesses whole rows that
