@@ -16,6 +16,7 @@
 #include "graft/rewrite/fusion/fusion_plan.h"
 #include "graft/rewrite/fusion/invariant_kernels.h"
 #include "graft/rewrite/fusion/kernel_lowering.h"
+#include "graft/rewrite/fusion/relayout.h"
 #include "graft/rewrite/fusion/stacked_outputs.h"
 
 namespace graft {
@@ -176,6 +177,7 @@ absl::Status Prepare(Block& block) {
       GRAFT_RETURN_IF_ERROR(fusion::SkipOverwrittenFills(op));
     if (op.Has(kControl)) GRAFT_RETURN_IF_ERROR(fusion::BufferizeControl(op));
   }
+  GRAFT_RETURN_IF_ERROR(fusion::TransposeReusedRows(block));
   Builder b(*block.back());
   if (block.parent() == nullptr) CopySharedOutputs(*block.back(), b);
   for (Op& op : block) {

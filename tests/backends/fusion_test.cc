@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "graft/backends/cpu/schedule.h"
 #include "graft/ir/formats/text.h"
+#include "graft/ir/linear_algebra.h"
 #include "graft/ir/tensor_ops.h"
 #include "tests/backends/run_program.h"
 #include "tests/support/testing.h"
@@ -151,6 +152,14 @@ TEST(ScheduleTest, SoftmaxUsesWholeVectorsAndOneExponential) {
   EXPECT_EQ(loops_with_exp.size(), 1);
 }
 
+bool IsScatteredOrScalar(const Op& op) {
+  const Attributes& attributes = op.attributes();
+  return attributes.Has("at") &&
+         (!attributes.Has("lane") ||
+          attributes.GetIndexes("at")[0].StrideOf(
+              attributes.GetIndex("lane").ToString()) != Index(1));
+}
+
 TEST(ScheduleTest, StridedAccessesBecomeShuffles) {
   const ProgramBody bodies[] = {
       [](auto&, auto& x) {
@@ -165,21 +174,41 @@ TEST(ScheduleTest, StridedAccessesBecomeShuffles) {
     const Module module = After("schedule", {"f32[48, 96]"}, body);
     EXPECT_GT(
         Count(module, [](const Op& op) { return op.Is(Opcode::kShuffle); }), 0);
-    EXPECT_EQ(Count(module,
-                    [](const Op& op) {
-                      const Attributes& attributes = op.attributes();
-                      return attributes.Has("at") &&
-                             (!attributes.Has("lane") ||
-                              attributes.GetIndexes("at")[0].StrideOf(
-                                  attributes.GetIndex("lane").ToString()) !=
-                                  Index(1));
-                    }),
-              0);
+    EXPECT_EQ(Count(module, IsScatteredOrScalar), 0);
   }
 }
 
+TEST(ScheduleTest, ComplexNumbersMoveInWholeVectors) {
+  const ProgramBody bodies[] = {
+      [](auto&, auto& x) {
+        return Values{Transpose(x[0], {1, 0})};
+      },
+      [](auto&, auto& x) { return Values{Reverse(x[0], {1})}; },
+      [](auto&, auto& x) { return Values{Fft(x[0], FftType::kFft, {256})}; },
+  };
+  for (const ProgramBody& body : bodies)
+    EXPECT_EQ(
+        Count(After("schedule", {"c64[48, 256]"}, body), IsScatteredOrScalar),
+        0);
+}
+
+TEST(ScheduleTest, DistancesReadOneSideTransposed) {
+  const Module module =
+      After("schedule", {"f32[N, 1, 13]", "f32[64, 13]"},
+            [](auto&, auto& x) { return Values{Sum(Abs(x[0] - x[1]), {2})}; });
+  EXPECT_EQ(Count(module,
+                  [](const Op& op) {
+                    return op.attributes().Has("lane") &&
+                           IsScatteredOrScalar(op);
+                  }),
+            0);
+  EXPECT_EQ(
+      Count(module, [](const Op& op) { return op.Is(Opcode::kExtractLane); }),
+      0);
+}
+
 TEST(PlanBuffersTest, AChainNeedsTwoScratchBuffers) {
-  const Module module = After("plan-buffers", {"f32[N, 64, 64]"},
+  const Module module = After("plan-buffers", {"f32[N, 512, 512]"},
                               [](Builder&, const Values& inputs) {
                                 Value x = inputs[0];
                                 for (int i = 0; i < 6; ++i)

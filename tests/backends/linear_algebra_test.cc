@@ -313,13 +313,25 @@ TEST_P(LinearAlgebraTest, SolvesAreBackwardStable) {
 }
 
 TEST_P(LinearAlgebraTest, TransformsOfSmoothAndPrimeLengths) {
-  for (const int64_t n : {1, 96, 77, 67}) {
+  for (const int64_t n : {1, 96, 77, 67, 260}) {
     Compare({absl::StrCat("c128[N, ", n, "]")},
             [&](Builder&, const Values& x) {
               return Values{
                   Fft(x[0], n % 2 == 0 ? FftType::kFft : FftType::kIfft, {n})};
             },
             1e-13, {0, 3});
+  }
+}
+
+TEST_P(LinearAlgebraTest, RealTransformsOfEvenLengths) {
+  for (const int64_t n : {2, 72}) {
+    Compare(
+        {absl::StrCat("f32[3, ", n, "]"), absl::StrCat("c64[", n / 2 + 1, "]")},
+        [&](Builder&, const Values& x) {
+          return Values{Fft(x[0], FftType::kRfft, {n}),
+                        Fft(x[1], FftType::kIrfft, {n})};
+        },
+        1e-5);
   }
 }
 
