@@ -158,3 +158,120 @@ def conjugate_gradients(n: int) -> Program:
         return 4.1 * u - p[2:, 1:-1] - p[:-2, 1:-1] - p[1:-1, 2:] - p[1:-1, :-2]
 
     return (lambda b: jax.scipy.sparse.linalg.cg(apply, b, maxiter=30)[0]), [normal(n, n)]
+
+
+@workload("joins", 7, 1021)
+def rotary_embedding(n: int) -> Program:
+    def rotate(x: Array) -> Array:
+        angle = (jnp.arange(n)[:, None] * 1e4 ** (-jnp.arange(40) / 40))[:, None]
+        a, b = jnp.split(x, 2, -1)
+        return jnp.concatenate([a * jnp.cos(angle) - b * jnp.sin(angle), a * jnp.sin(angle) + b * jnp.cos(angle)], -1)
+
+    return rotate, [normal(n, 24, 80)]
+
+
+@workload("joins", 101, 500009)
+def spherical_to_cartesian(n: int) -> Program:
+    def convert(r: Array, t: Array, p: Array) -> Array:
+        return jnp.stack([r * jnp.sin(t) * jnp.cos(p), r * jnp.sin(t) * jnp.sin(p), r * jnp.cos(t)])
+
+    return convert, [positive(n), normal(n), normal(n)]
+
+
+@workload("joins", 11, 20011)
+def fourier_features(n: int) -> Program:
+    def encode(x: Array) -> Array:
+        angles = (x[:, :, None] * 2.0 ** jnp.arange(10)).reshape(n, 30)
+        return jnp.concatenate([x, jnp.sin(angles), jnp.cos(angles)], 1)
+
+    return encode, [normal(n, 3)]
+
+
+@workload("joins", 15, 401)
+def upsample_and_blend(n: int) -> Program:
+    return (lambda x, y: x.repeat(2, 1).repeat(2, 2) + y), [normal(3, n, n), normal(3, 2 * n, 2 * n)]
+
+
+@workload("joins", 1, 9)
+def patchify(n: int) -> Program:
+    def patches(x: Array, mean: Array) -> Array:
+        return (x - mean).reshape(n, 16, 14, 16, 14, 3).transpose(0, 1, 3, 2, 4, 5).reshape(n, 256, 588)
+
+    return patches, [normal(n, 224, 224, 3), normal(3)]
+
+
+@workload("doubles", 101, 300007)
+def black_scholes_f64(n: int) -> Program:
+    def price(s: Array, k: Array, t: Array) -> Array:
+        d = (jnp.log(s / k) + 0.07 * t) / (0.2 * jnp.sqrt(t))
+        return s * jax.scipy.stats.norm.cdf(d) - k * jnp.exp(-0.05 * t) * jax.scipy.stats.norm.cdf(
+            d - 0.2 * jnp.sqrt(t)
+        )
+
+    return price, [positive(n).astype(np.float64) for _ in range(3)]
+
+
+@workload("doubles", 101, 20011)
+def mixture_em_f64(n: int) -> Program:
+    def step(x: Array, mean: Array, scale: Array) -> Array:
+        share = jax.nn.softmax(jax.scipy.stats.norm.logpdf(x[:, None], mean, scale).sum(-1))
+        return (share[:, :, None] * x[:, None]).sum(0) / share.sum(0)[:, None]
+
+    return step, [a.astype(np.float64) for a in (normal(n, 11), normal(9, 11), positive(9, 11))]
+
+
+@workload("doubles", 31, 701)
+def lennard_jones_f64(n: int) -> Program:
+    def energy(x: Array) -> Array:
+        d = x[:, None] - x
+        inverse = (((d - 9 * jnp.round(d / 9)) ** 2).sum(-1) + jnp.eye(n) + 0.5) ** -3
+        return (inverse**2 - inverse).sum()
+
+    return jax.value_and_grad(energy), [normal(n, 3, scale=3).astype(np.float64)]
+
+
+@workload("doubles", 1001, 500009)
+def normal_draws_f64(n: int) -> Program:
+    return (lambda key: jax.random.normal(key, (n,), jnp.float64)), [seed()]
+
+
+@workload("norms", 7, 2003)
+def layer_norm_gradient(n: int) -> Program:
+    def loss(x: Array, gain: Array, bias: Array, target: Array) -> Array:
+        return (jax.nn.gelu(jax.nn.standardize(x) * gain + bias) * target).sum()
+
+    return jax.grad(loss, (0, 1, 2)), [normal(n, 515), normal(515), normal(515), normal(n, 515)]
+
+
+@workload("reductions", 3, 17)
+def channel_softmax(n: int) -> Program:
+    return (lambda x: jax.nn.log_softmax(x, 1)), [normal(n, 19, 65, 129)]
+
+
+@workload("reductions", 101, 200003)
+def accuracy_of_10(n: int) -> Program:
+    return (lambda logits, labels: (logits.argmax(1) == labels).mean()), [normal(n, 10), indices(10, n)]
+
+
+@workload("signals", 32, 512)
+def spectral_filter(n: int) -> Program:
+    return (lambda u, gain: jnp.fft.irfft2(jnp.fft.rfft2(u) * gain)), [normal(n, n), positive(n, n // 2 + 1)]
+
+
+@workload("signals", 3, 301)
+def complex_transform(n: int) -> Program:
+    return (lambda a, b: jnp.fft.fft(lax.complex(a, b))), [normal(n, 1000), normal(n, 1000)]
+
+
+@workload("grids", 15, 301)
+def lattice_boltzmann(n: int) -> Program:
+    moves = np.array([(i, j) for i in (-1, 0, 1) for j in (-1, 0, 1)])
+
+    def step(f: Array) -> Array:
+        density = f.sum(-1, keepdims=True)
+        u = (f[..., None] * moves).sum(-2) / density
+        cu = (u[..., None, :] * moves).sum(-1)
+        f = 0.4 * f + 0.6 * density / 9 * (1 + 3 * cu + 4.5 * cu**2 - 1.5 * (u**2).sum(-1, keepdims=True))
+        return jnp.stack([jnp.roll(f[..., k], tuple(moves[k]), (0, 1)) for k in range(9)], -1)
+
+    return step, [positive(n, n, 9)]
