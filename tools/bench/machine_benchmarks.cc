@@ -47,7 +47,7 @@ void Peak(benchmark::State& state) {
     for (int i = 0; i < kChains; ++i) sums[i] = factor * static_cast<T>(i);
     for (int64_t step = 0; step < kSteps; ++step) {
 #pragma GCC unroll 24
-      for (int i = 0; i < kChains; ++i) sums[i] = sums[i] * factor + factor;
+      for (Vector& sum : sums) sum = sum * factor + factor;
     }
     Vector total = {};
     for (const Vector& sum : sums) total += sum;
