@@ -17,6 +17,7 @@ constexpr int64_t kMaxLaneArrayBytes = 512 << 10;
 // Of a body that is unrolled for its transposes, and of an inner one.
 constexpr int kMaxPartnerOps = 600;
 constexpr int kMaxTransposedOps = 256;
+constexpr int kMaxAccumulators = 32;
 
 struct Choice {
   double cost;
@@ -192,7 +193,10 @@ int CopiesToTranspose(const LoopFacts& inner, const LanePick& pick, int lanes) {
       copies = std::max(copies, lanes / step);
   }
   copies = std::min(copies, Guess(inner.dims.back().extent));
-  return copies * inner.ops <= kMaxTransposedOps ? static_cast<int>(copies) : 1;
+  // Each copy has accumulators of its own.
+  const bool fits = copies * inner.ops <= kMaxTransposedOps &&
+                    copies * inner.accumulators <= kMaxAccumulators;
+  return fits ? static_cast<int>(copies) : 1;
 }
 
 }  // namespace graft
