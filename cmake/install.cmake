@@ -41,9 +41,9 @@ install(DIRECTORY ir rewrite backends DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gr
   FILES_MATCHING PATTERN *.h PATTERN *.inc PATTERN *.prelude.h EXCLUDE
   REGEX "/(backends/(cpu|cuda|printer|graft\\.h)|ir/inference)$" EXCLUDE)
 install(FILES backends/graft.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/graft)
-install(DIRECTORY data examples DESTINATION ${CMAKE_INSTALL_DATADIR}/graft)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# Together, so that the manual's links and commands work there.
+install(DIRECTORY data docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/graft)
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/graft)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/graft)
 configure_file(cmake/graft-config.cmake.in graft-config.cmake @ONLY)
