@@ -20,6 +20,7 @@
 #include "graft/ir/formats/text.h"
 #include "graft/ir/indexing_ops.h"
 #include "graft/ir/linear_algebra.h"
+#include "graft/ir/named_inputs.h"
 #include "graft/ir/reindex.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor.h"

@@ -46,6 +46,8 @@ absl::Status Main() {
 
   GRAFT_ASSIGN_OR_RETURN(const auto saved,
                          graft::ReadSafetensors("weights.safetensors"));
+  graft::NamedInputs inputs(predict.signature());
+  GRAFT_RETURN_IF_ERROR(inputs.SetAll(saved, "params"));
   Weights weights;
   for (const auto& [name, tensor] : saved) weights[name] = tensor;
 
@@ -54,9 +56,10 @@ absl::Status Main() {
     for (size_t i = 0; i < x.size(); ++i) x[i] = std::sin(i);
     std::vector<float> y(batch * kClasses);
     GRAFT_RETURN_IF_ERROR(
-        predict.Run({weights["hidden"].view(), weights["out"].view(),
-                     graft::ViewOf(x.data(), {batch, kFeatures})},
-                    {graft::ViewOf(y.data(), {batch, kClasses})}));
+        inputs.Set("x", graft::ViewOf(x.data(), {batch, kFeatures})));
+    GRAFT_ASSIGN_OR_RETURN(const auto views, inputs.Views());
+    GRAFT_RETURN_IF_ERROR(
+        predict.Run(views, {graft::ViewOf(y.data(), {batch, kClasses})}));
 
     const double expected =
         Probability(weights, &x[(batch - 1) * kFeatures], kClasses - 1);

@@ -46,6 +46,35 @@ TEST(CppApiTest, AModelDescribesItself) {
   EXPECT_EQ(model.signature().inputs.back().name, "x");
   EXPECT_EQ(model.signature().outputs[0].type.ToString(), "f32[N, 3]");
   EXPECT_EQ(model.device().description, "4 threads");
+
+  const float x[] = {0, 1, 2, 3};
+  ASSERT_OK_AND_ASSIGN(
+      const auto results,
+      Predict(model, SourcePath("examples/weights.safetensors"),
+              ViewOf(x, {1, 4})));
+  ASSERT_OK_AND_ASSIGN(const auto in_order,
+                       ReadNpz(SourcePath("examples/inputs.npz")));
+  ASSERT_OK_AND_ASSIGN(
+      const auto expected,
+      model.Run({in_order[0].tensor.view(), in_order[1].tensor.view(),
+                 ViewOf(x, {1, 4})}));
+  EXPECT_EQ(results, expected);
+}
+
+TEST(CppApiTest, InputsGoByNameOrByUnambiguousKeys) {
+  const Tensor one = Tensor::RealScalar(kF32, 1);
+  NamedInputs inputs(Signature{.inputs = {{"p['a']", one.type(), one},
+                                          {"q[0]", one.type(), one},
+                                          {"q['0']", one.type()}}});
+  EXPECT_TRUE(FailsWith(inputs.Views(), "no value for the input 'q['0']'"));
+  EXPECT_TRUE(FailsWith(inputs.Set("q.0", one.view()), "no input 'q.0'"));
+  EXPECT_TRUE(FailsWith(inputs.SetAll({{"a", one}}), "the pytree 'p' has"));
+  const float data[] = {1, 2};
+  ASSERT_OK(inputs.Set("q['0']", ViewOf(data, {2})));
+  ASSERT_OK_AND_ASSIGN(const auto views, inputs.Views());
+  EXPECT_EQ(views[0].data, one.data());
+  EXPECT_EQ(views[2].data, data);
+  EXPECT_EQ(views[2].dims, std::vector<int64_t>{2});
 }
 
 TEST(CppApiTest, TheManualsLoopHalves) {

@@ -158,6 +158,8 @@ TEST_F(CommandTest, ArchivesBindToPytreesByKeyPath) {
                        ReadSafetensors(folder_.Path("r.safetensors")));
   EXPECT_EQ(results.at(0).tensor, MakeTensor(kF32, {2}, {12, 23}));
   ExpectFailure("run tree.json --input p=named.npz", 1, "no input 'p.y'");
+  ExpectFailure("run tree.json --input p.safetensors", 1,
+                "pass --input p=p.safetensors");
 }
 
 TEST_F(CommandTest, InfoSaysWhatWorksAndWhyNot) {

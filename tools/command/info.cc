@@ -63,7 +63,8 @@ std::string Line(absl::string_view part, const absl::Status& status,
 std::string DescribeCpu() {
   const auto cpu = TryToRun(Backend::kCpu, kKernel);
   std::string text = Line("cpu", cpu.status(), cpu.value_or(""));
-  if (!cpu.ok()) return text;
+  if (!cpu.ok())
+    return text + "                (compiled files need no compiler)\n";
   return text +
          Line("  SLEEF", TryToRun(Backend::kCpu, kMaths).status(),
               "for sin, cos, power and some other functions") +

@@ -2,51 +2,26 @@
 
 #include <unistd.h>
 
-#include <map>
 #include <optional>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "graft/ir/formats/npy.h"
-#include "graft/ir/spelling.h"
+#include "graft/ir/named_inputs.h"
 #include "graft/ir/status.h"
 #include "tools/command/data_files.h"
 
 namespace graft::command {
 namespace {
 
-std::string ListPorts(absl::Span<const Port> ports) {
-  constexpr size_t kShown = 8;
-  std::string list = absl::StrJoin(
-      ports.subspan(0, kShown), ", ", [](std::string* out, const Port& port) {
-        absl::StrAppend(out, "'", port.name, "' (", port.type.ToString(), ")");
-      });
-  if (ports.size() > kShown) {
-    absl::StrAppend(&list, " and ", ports.size() - kShown, " more");
-  }
-  return ports.empty() ? "none" : list;
-}
-
-// The keys in a name, joined by dots. JAX's `params['dense'][0]` and a
-// checkpoint's `params/dense/0` are both "params.dense.0".
-std::string KeyPath(absl::string_view name) {
-  return absl::StrJoin(
-      absl::StrSplit(name, absl::ByAnyChar("[]'\"./"), absl::SkipEmpty()), ".");
-}
-
 // The inputs that files give.
 class GivenInputs {
  public:
   explicit GivenInputs(const std::vector<Port>& ports)
-      : ports_(ports), values_(ports.size()), sources_(ports.size()) {
-    for (size_t i = 0; i < ports.size(); ++i) {
-      positions_[ports[i].name] = i;
-      key_paths_[KeyPath(ports[i].name)].push_back(i);
-    }
-  }
+      : ports_(ports),
+        names_(ports),
+        values_(ports.size()),
+        sources_(ports.size()) {}
 
   const std::vector<std::optional<Tensor>>& values() const { return values_; }
 
@@ -56,35 +31,21 @@ class GivenInputs {
     const size_t first = argument.find('=');
     for (size_t i = first; i != kNone; i = argument.find('=', i + 1)) {
       const std::string name = argument.substr(0, i);
-      if (Find(name) || HasLeaves(name)) {
+      if (names_.Find(name) || names_.IsTree(name)) {
         return AddFile(name, argument.substr(i + 1));
       }
     }
     if (first != kNone && access(argument.c_str(), F_OK) != 0) {
-      return Unknown(argument.substr(0, first));
+      return names_.Unknown(argument.substr(0, first));
     }
     return AddFile("", argument);
   }
 
  private:
-  std::optional<size_t> Find(absl::string_view name) const {
-    const auto found = positions_.find(name);
-    if (found != positions_.end()) return found->second;
-    const auto alike = key_paths_.find(KeyPath(name));
-    if (alike == key_paths_.end() || alike->second.size() > 1) return {};
-    return alike->second[0];
-  }
-
-  // Whether it names a pytree, whose leaves are inputs.
-  bool HasLeaves(absl::string_view name) const {
-    const std::string prefix = KeyPath(name) + ".";
-    const auto next = key_paths_.lower_bound(prefix);
-    return next != key_paths_.end() && next->first.starts_with(prefix);
-  }
-
   // `name`, if not empty, is that of an input or of a pytree.
   absl::Status AddFile(const std::string& name, const std::string& path) {
-    std::optional<size_t> position = name.empty() ? std::nullopt : Find(name);
+    std::optional<size_t> position =
+        name.empty() ? std::nullopt : names_.Find(name);
     GRAFT_ASSIGN_OR_RETURN(const Data data,
                            ReadData(path, position.has_value()));
     const std::string source = path == "-" ? "<stdin>" : path;
@@ -107,6 +68,9 @@ class GivenInputs {
     for (const NamedTensor& member : members) {
       const absl::StatusOr<size_t> position = PositionOf(
           tree.empty() ? member.name : absl::StrCat(tree, ".", member.name));
+      if (!position.ok() && tree.empty()) {
+        GRAFT_RETURN_IF_ERROR(SuggestTree(member.name, path));
+      }
       GRAFT_RETURN_IF_ERROR(
           WithContext(position.ok() ? Set(*position, member.tensor, path)
                                     : position.status(),
@@ -115,26 +79,27 @@ class GivenInputs {
     return absl::OkStatus();
   }
 
+  absl::Status SuggestTree(const std::string& member,
+                           const std::string& path) const {
+    const std::string tree = names_.TreeOf(member);
+    if (tree.empty()) return absl::OkStatus();
+    return Invalid(path, ": there is no input '", member,
+                   "'; if the members are the leaves of '", tree,
+                   "', pass --input ", tree, "=", path);
+  }
+
   absl::StatusOr<size_t> PositionOf(absl::string_view member) const {
-    if (const std::optional<size_t> found = Find(member)) return *found;
+    if (const std::optional<size_t> found = names_.Find(member)) return *found;
     absl::string_view digits = member;
     size_t position = 0;
     if (!absl::ConsumePrefix(&digits, "arr_") ||
         !absl::SimpleAtoi(digits, &position)) {
-      return Unknown(member);
+      return names_.Unknown(member);
     }
     if (position < ports_.size()) return position;
     return Invalid("the program has no input ", position, ", only ",
                    ListPorts(ports_),
                    "; JAX drops unused arguments unless keep_unused=True");
-  }
-
-  absl::Status Unknown(absl::string_view name) const {
-    std::vector<absl::string_view> names;
-    names.reserve(ports_.size());
-    for (const Port& port : ports_) names.emplace_back(port.name);
-    return Invalid("there is no input '", name, "'; the inputs are ",
-                   ListPorts(ports_), DidYouMean(name, names));
   }
 
   absl::Status Set(size_t position, const Tensor& tensor,
@@ -156,8 +121,7 @@ class GivenInputs {
   }
 
   const std::vector<Port>& ports_;
-  absl::flat_hash_map<std::string, size_t> positions_;
-  std::map<std::string, std::vector<size_t>> key_paths_;
+  const InputNames names_;
   std::vector<std::optional<Tensor>> values_;
   std::vector<std::string> sources_;
 };
