@@ -7,6 +7,7 @@
 
 #include "snippets/cpp-api.inc"
 #include "tests/support/backends.h"
+#include "tests/support/scratch_folder.h"
 #include "tests/support/testing.h"
 
 namespace graft {
@@ -106,6 +107,23 @@ TEST_F(CudaApiTest, TheManualsCallIsQueued) {
   ASSERT_OK_AND_ASSIGN(const Tensor result, program.ToHost(y));
   EXPECT_EQ(result, MakeTensor(kF32, {1, 2}, {0.5, 0.5}));
 }
+
+#ifdef __x86_64__
+TEST_F(CudaApiTest, TheManualsFileLoads) {
+  Builder b;
+  b.Output("y", b.Constant(kF32, 2));
+  ASSERT_OK_AND_ASSIGN(const Module module, std::move(b).Finish());
+  const ScratchFolder folder;
+  const std::filesystem::path old_folder = std::filesystem::current_path();
+  std::filesystem::current_path(folder.Path(""));
+#include "snippets/shipping.inc"
+  std::filesystem::current_path(old_folder);
+  ASSERT_OK(saved);
+  ASSERT_OK(model);
+  ASSERT_OK_AND_ASSIGN(const auto results, model->Run({}));
+  EXPECT_EQ(results[0].GetReal(0), 2);
+}
+#endif
 
 static_assert(ElementTypeOf<bool>() == ElementType::kBool);
 static_assert(ElementTypeOf<int8_t>() == ElementType::kI8);

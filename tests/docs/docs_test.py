@@ -10,6 +10,7 @@ Each page starts in a folder of its own that has the FIXTURES. Its fenced blocks
   ```json                 is a graph, or some nodes on the inputs in JSON_INPUTS, and is compiled and checked.
 
 A command must succeed, and print what follows a `# prints:` on its line. cpp_api_test compiles the other C++ blocks.
+Each link must lead to a file, and to a heading if it names one.
 """
 
 import argparse
@@ -62,6 +63,18 @@ def blocks_of(page: Path) -> Iterator[Block]:
         line = text.count("\n", 0, fence.start()) + 1
         marks = dict(mark.partition("=")[::2] for mark in fence[2].split())
         yield Block(f"{page.relative_to(ROOT)}:{line}", fence[1], marks, fence[3])
+
+
+def broken_links(page: Path) -> Iterator[str]:
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / (name or page.name)
+        if not target.exists():
+            yield name
+        elif anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            if anchor not in (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings):
+                yield f"{name}#{anchor}"
 
 
 def graph_of(text: str) -> str:
@@ -180,6 +193,9 @@ def main() -> int:
     paths = arguments.pages or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     with tempfile.TemporaryDirectory() as work:
         reader = Reader(arguments.build.resolve(), Path(work))
+        for path in paths:
+            for link in broken_links(path):
+                reader.record("FAILED", path.name, f"the link to {link} is broken")
         pages = [list(blocks_of(path.resolve())) for path in paths]
         if not arguments.pages:
             pages += [[block] for block in reader.help_pages()]
