@@ -1,6 +1,7 @@
 #include "graft/rewrite/lowerings/product_blocking.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "graft/rewrite/schedule/kernel_facts.h"
 
@@ -29,10 +30,18 @@ constexpr int64_t kStreams = 16;
 constexpr int64_t kEnoughTasks = 32;
 
 // In cycles, for one element.
-constexpr double kCopyCycles = 0.12;
-constexpr double kTransposeCycles = 0.35;
+constexpr double kCopyCycles = 0.2;
+constexpr double kTransposeCycles = 0.7;
 
-double Size(const Index& size) { return static_cast<double>(Guess(size)); }
+// With a typical value for each symbol.
+double Size(const Index& size) {
+  Bindings symbols;
+  size.ForEachName([&](const AtomPtr& symbol) {
+    symbols[symbol->name] = Guess(Index::Of(symbol));
+  });
+  return static_cast<double>(std::max<int64_t>(
+      size.Evaluate(symbols).value_or(std::numeric_limits<int64_t>::max()), 1));
+}
 
 void ChooseTile(const ProductSizes& sizes, const ProductTile& tile,
                 ProductBlocking& blocking) {
@@ -56,7 +65,7 @@ int64_t EvenShare(const Index& total, int64_t most) {
 }
 
 ProductBlocking ProductBlocking::Choose(const ProductSizes& sizes,
-                                        ElementType element, bool has_rows,
+                                        ElementType element, const Pitch& pitch,
                                         const ProductTile& tile) {
   ProductBlocking b = {.lanes = tile.vector_bytes / ByteWidth(element)};
   ChooseTile(sizes, tile, b);
@@ -65,10 +74,11 @@ ProductBlocking ProductBlocking::Choose(const ProductSizes& sizes,
   const int64_t most_tiles =
       kTaskBytes / (b.rows * b.vectors * tile.vector_bytes);
   const bool is_compact =
-      strips == 1 || ProveAtMost(sizes.k * sizes.n, kMaxCompact * b.lanes);
+      pitch && (ProveAtMost(*pitch, b.columns()) ||
+                ProveAtMost(sizes.k * *pitch, kMaxCompact * b.lanes));
   const bool is_streamed =
-      has_rows && !is_compact && ProveAtMost(sizes.m, kFewRows);
-  b.packs = !has_rows || !(is_compact || is_streamed);
+      pitch && !is_compact && ProveAtMost(sizes.m, kFewRows);
+  b.packs = !pitch || !(is_compact || is_streamed);
 
   if (is_streamed) {
     b.chunk = kStreams;
@@ -98,15 +108,13 @@ ProductBlocking ProductBlocking::Choose(const ProductSizes& sizes,
 }
 
 double TiledCycles(const ProductSizes& sizes, ElementType element,
-                   bool has_rows, const ProductTile& tile) {
+                   const Pitch& pitch, const ProductTile& tile) {
   const ProductBlocking b =
-      ProductBlocking::Choose(sizes, element, has_rows, tile);
+      ProductBlocking::Choose(sizes, element, pitch, tile);
   // A cycle does two multiplications or two loads, and eight are in flight.
   const int64_t step =
       std::max({b.rows * b.vectors, b.rows + b.vectors, int64_t{8}});
-  const double packing = !b.packs   ? 0
-                         : has_rows ? kCopyCycles
-                                    : kTransposeCycles;
+  const double packing = !b.packs ? 0 : pitch ? kCopyCycles : kTransposeCycles;
   return Size(sizes.k) *
          (Size(CeilDiv(sizes.m, b.rows)) * Size(CeilDiv(sizes.n, b.columns())) *
               static_cast<double>(step) / 2 +

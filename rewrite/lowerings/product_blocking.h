@@ -4,6 +4,7 @@
 #define GRAFT_REWRITE_LOWERINGS_PRODUCT_BLOCKING_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "graft/ir/element_type.h"
 #include "graft/ir/index.h"
@@ -15,12 +16,14 @@ namespace graft {
 // With so few rows the time goes into reading the right factor, once.
 inline constexpr int64_t kFewRows = 32;
 
+// The stride between the right factor's rows, if each of them is contiguous.
+using Pitch = std::optional<Index>;
+
 // A *tile* of sums stays in registers. A *strip* is the right factor's columns
 // under one tile. A *task* is the tiles that one thread takes at once.
 struct ProductBlocking {
-  // `has_rows` says that the right factor's columns are neighbours in memory.
   static ProductBlocking Choose(const ProductSizes& sizes, ElementType element,
-                                bool has_rows, const ProductTile& tile);
+                                const Pitch& pitch, const ProductTile& tile);
   int64_t columns() const { return vectors * lanes; }
 
   int64_t lanes = 1;
@@ -41,7 +44,7 @@ struct ProductBlocking {
 
 // An estimate for one matrix, good enough to tell a b from (b' a')'.
 double TiledCycles(const ProductSizes& sizes, ElementType element,
-                   bool has_rows, const ProductTile& tile);
+                   const Pitch& pitch, const ProductTile& tile);
 // Likewise, for transposing that many elements.
 double TransposeCycles(const Index& rows, const Index& columns);
 

@@ -85,12 +85,12 @@ std::optional<Read> Read::ThroughWindows() const {
   return input;
 }
 
-bool Read::IsContiguousAlong(const Indexes& variables) const {
+std::optional<Index> Read::StrideAlong(const Indexes& variables) const {
   const auto last =
       std::find_if(variables.rbegin(), variables.rend(),
                    [](const Index& variable) { return variable != 0; });
-  return last != variables.rend() &&
-         Linearize(at, data.dims()).StrideOf(last->AsAtom()->name) == Index(1);
+  if (last == variables.rend()) return std::nullopt;
+  return Linearize(at, data.dims()).StrideOf(last->AsAtom()->name);
 }
 
 Indexes Read::At(const Indexes& variables, const Indexes& values) const {

@@ -19,8 +19,11 @@ struct Read {
   // Windows that slide in fixed steps are plain accesses to their input, once
   // that is padded as far as they reach. Empty if `data` is not such windows.
   std::optional<Read> ThroughWindows() const;
-  // True if the last of `variables` that moves at all steps through neighbours.
-  bool IsContiguousAlong(const std::vector<Index>& variables) const;
+  // The step in memory along the last of `variables` that moves at all.
+  std::optional<Index> StrideAlong(const std::vector<Index>& variables) const;
+  bool IsContiguousAlong(const std::vector<Index>& variables) const {
+    return StrideAlong(variables) == Index(1);
+  }
   // The indices with each of `variables` replaced by its value.
   std::vector<Index> At(const std::vector<Index>& variables,
                         const std::vector<Index>& values) const;

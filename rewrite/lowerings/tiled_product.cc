@@ -26,10 +26,16 @@ using Dims = std::vector<LoopDim>;
 
 // A transposed result must save enough to be worth one more kernel.
 constexpr double kKernelCycles = 50'000;
+// Elements at multiples of this many bytes apart share a few of the cache's
+// sets, and so are fetched again for each strip.
+constexpr int64_t kConflictingStride = 4096;
+constexpr int64_t kManyStrips = 8;
 
-bool HasRows(const Factor& factor, Builder& b) {
+Pitch PitchOf(const Factor& factor, Builder& b) {
   const FactorPosition position(factor, b);
-  return position.read.BeforeMoves().IsContiguousAlong(position.free());
+  const Read read = position.read.BeforeMoves();
+  if (!read.IsContiguousAlong(position.free())) return std::nullopt;
+  return read.StrideAlong(position.contracting());
 }
 
 // The loops over the terms of the sums.
@@ -85,6 +91,11 @@ Depth CutDepth(const Indexes& sizes, const ProductBlocking& blocking,
   return depth;
 }
 
+struct TileForm {
+  bool is_packed;
+  int64_t vectors;
+};
+
 class Tiler {
  public:
   Tiler(const Factor& left, const Factor& right, ElementType element,
@@ -95,7 +106,7 @@ class Tiler {
         b_(b),
         sizes_(ProductSizes::Of(left, right)),
         blocking_(
-            ProductBlocking::Choose(sizes_, element, HasRows(right, b), tile)),
+            ProductBlocking::Choose(sizes_, element, PitchOf(right, b), tile)),
         task_rows_(blocking_.tiles * blocking_.rows),
         task_columns_(blocking_.strips * blocking_.columns()),
         position_(left, b),
@@ -175,8 +186,12 @@ class Tiler {
     if (std::optional<Read> input = position_.read.ThroughWindows())
       return *std::move(input);
     Read read = position_.read.BeforeMoves();
-    if (read.IsContiguousAlong(position_.contracting()) ||
-        read.IsContiguousAlong(position_.free()))
+    if (read.IsContiguousAlong(position_.contracting())) return read;
+    const Index stride = read.StrideAlong(position_.contracting()).value_or(1);
+    const bool is_worth_a_copy =
+        Mod(stride * ByteWidth(element_), kConflictingStride) == 0 &&
+        Guess(sizes_.n) >= kManyStrips * blocking_.columns();
+    if (read.IsContiguousAlong(position_.free()) && !is_worth_a_copy)
       return read;
     return {Arranged(left_, Joined(left_.groups)), position_.all()};
   }
@@ -225,11 +240,7 @@ class Tiler {
       const Dims all = DimsOver(b_, Iterator::kParallel, "i", sums.dims());
       ForEach(all, [&] { b_.Store(0, sums, VariablesOf(all)); });
     }
-    ForEach(depth_.chunks, [&] {
-      if (!in_place_.data || !packed_) return EmitTiles(bool{packed_}, sums);
-      When({packed_strips_ - Strips()},
-           {[&] { EmitTiles(true, sums); }, [&] { EmitTiles(false, sums); }});
-    });
+    ForEach(depth_.chunks, [&] { EmitChunk(sums); });
     const Indexes first = {down_.variable * task_rows_,
                            across_.variable * task_columns_};
     const LoopDim row = Parallel("row", Min(task_rows_, sizes_.m - first[0]));
@@ -268,10 +279,27 @@ class Tiler {
     return facts;
   }
 
-  void EmitTiles(bool is_packed, Value sums) const {
-    const auto emit = [&] {
-      ForEach({lane_}, [&] { EmitTile(is_packed, sums); });
+  // Symbolic sizes that turn out small have code of their own.
+  void EmitChunk(Value sums) const {
+    const auto emit_for_columns = [&](bool is_packed) {
+      const auto wide = [&] {
+        EmitTiles({is_packed, blocking_.vectors}, sums);
+      };
+      if (sizes_.n.is_constant()) return wide();
+      When({sizes_.n - blocking_.lanes - 1}, {wide, [&] {
+                                                EmitTiles({is_packed, 1}, sums);
+                                              }});
     };
+    if (!in_place_.data || !packed_) return emit_for_columns(bool{packed_});
+    When({packed_strips_ - Strips()},
+         {[&] { emit_for_columns(true); },
+          [&] {
+            EmitTiles({false, blocking_.vectors}, sums);
+          }});
+  }
+
+  void EmitTiles(const TileForm& form, Value sums) const {
+    const auto emit = [&] { ForEach({lane_}, [&] { EmitTile(form, sums); }); };
     ForEach({tile_, strip_},
             [&] { facts_.empty() ? emit() : When(facts_, {emit}); });
   }
@@ -288,17 +316,17 @@ class Tiler {
     return place;
   }
 
-  void EmitTile(bool is_packed, Value sums) const {
+  void EmitTile(const TileForm& form, Value sums) const {
     const Values tile =
         b_.Loop({.dims = depth_.terms,
-                 .initial_values = Values(blocking_.rows * blocking_.vectors,
+                 .initial_values = Values(blocking_.rows * form.vectors,
                                           b_.Constant(element_, 0))},
-                [&](auto carried) { return Accumulate(is_packed, carried); });
+                [&](auto carried) { return Accumulate(form, carried); });
     for (int64_t i = 0; i < std::ssize(tile); ++i) {
-      const Indexes at = {
-          tile_.variable * blocking_.rows + i / blocking_.vectors,
-          strip_.variable * blocking_.columns() +
-              i % blocking_.vectors * blocking_.lanes + lane_.variable};
+      const Indexes at = {tile_.variable * blocking_.rows + i / form.vectors,
+                          strip_.variable * blocking_.columns() +
+                              i % form.vectors * blocking_.lanes +
+                              lane_.variable};
       b_.Store(depth_.chunks.empty() ? tile[i] : b_.Load(sums, at) + tile[i],
                sums, at);
     }
@@ -327,10 +355,10 @@ class Tiler {
     return b_.Load(packed_, at);
   }
 
-  Values Accumulate(bool is_packed, absl::Span<const Value> sums) const {
+  Values Accumulate(const TileForm& form, absl::Span<const Value> sums) const {
     Values vectors;
-    for (int64_t v = 0; v < blocking_.vectors; ++v)
-      vectors.push_back(LoadRight(is_packed, v));
+    for (int64_t v = 0; v < form.vectors; ++v)
+      vectors.push_back(LoadRight(form.is_packed, v));
     Values next;
     for (int64_t r = 0; r < blocking_.rows; ++r) {
       const Value x = LoadLeft(r);
@@ -377,10 +405,10 @@ bool IsBetterTransposed(const Factor& left, const Factor& right,
                         Builder& b) {
   if (left.value.DefinedBy(Opcode::kReindex) != nullptr) return false;
   const ProductSizes sizes = ProductSizes::Of(left, right);
-  return TiledCycles(ProductSizes::Of(right, left), element, HasRows(left, b),
+  return TiledCycles(ProductSizes::Of(right, left), element, PitchOf(left, b),
                      tile) +
              TransposeCycles(sizes.m, sizes.n) + kKernelCycles <
-         TiledCycles(sizes, element, HasRows(right, b), tile);
+         TiledCycles(sizes, element, PitchOf(right, b), tile);
 }
 
 }  // namespace

@@ -102,6 +102,8 @@ TEST(TiledProductTest, EverySizeSymbolic) {
   for (const auto& [m, k] : {std::pair{1, 900}, {32, 7}, {33, 0}, {101, 40}})
     calls.push_back(
         {RandomTensor(kF64, {m, k}, 1), RandomTensor(kF64, {k, 70}, 2)});
+  calls.push_back(
+      {RandomTensor(kF64, {40, 9}, 1), RandomTensor(kF64, {9, 8}, 2)});
   ExpectTiled({"f64[M, K]", "f64[K, N]"}, Product, calls, {64});
   calls.clear();
   for (const int64_t height : {0, 1, 5}) {
