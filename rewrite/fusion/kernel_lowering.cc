@@ -1,5 +1,6 @@
 #include "graft/rewrite/fusion/kernel_lowering.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -44,6 +45,24 @@ ElementType AccumulatorType(const Op& reduce, int i) {
   return IsHalf(element) && (op == Opcode::kAdd || op == Opcode::kMultiply)
              ? ElementType::kF32
              : element;
+}
+
+// True for a load that gives zero if one of the conditions is negative.
+bool IsZeroUnless(Value value, absl::Span<const Index> conditions) {
+  const Op* load = value.DefinedBy(Opcode::kLoad);
+  if (load == nullptr) return false;
+  const std::vector<Index>& guards = load->attributes().GetIndexes("where");
+  return std::all_of(conditions.begin(), conditions.end(), [&](const Index& c) {
+    return std::find(guards.begin(), guards.end(), c) != guards.end();
+  });
+}
+
+bool HasNoBitsSet(Value value) {
+  const Op* constant = value.DefinedBy(Opcode::kConstant);
+  if (constant == nullptr) return false;
+  const Tensor& data = constant->attributes().GetTensor("value");
+  return std::all_of(data.data(), data.data() + data.bytes(),
+                     [](std::byte part) { return part == std::byte(); });
 }
 
 class KernelLowering {
@@ -194,6 +213,10 @@ class KernelLowering {
   Value Choose(const Element& element, absl::Span<const Value> choices) {
     // With no choice the element is out of bounds, and nobody looks at it.
     if (choices.empty()) return b_.Constant(element.value.element(), 0);
+    if (choices.size() == 2 &&
+        IsZeroUnless(choices[0], element.conditions[0]) &&
+        HasNoBitsSet(choices[1]))
+      return choices[0];
     Value chosen = choices.back();
     for (int i = static_cast<int>(choices.size()) - 2; i >= 0; --i) {
       Value holds;
