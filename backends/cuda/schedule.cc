@@ -415,7 +415,12 @@ bool PrefersRows(const KernelFacts& facts) {
     row_bytes =
         std::max(row_bytes, AtMost(loop.Iterations()) * ElementBytes(loop));
     if (root.dims.empty()) continue;
-    const std::vector<AccessFacts> accesses = loop.AllAccesses();
+    std::vector<AccessFacts> accesses = loop.AllAccesses();
+    // A vector that all the rows read stays in the cache either way.
+    std::erase_if(accesses, [&](const AccessFacts& access) {
+      return LaneStride(access, root.dims.back(), kWarpThreads) == Index(0) &&
+             LaneStride(access, loop.dims.back(), kWarpThreads) == Index(1);
+    });
     along_rows += Scatter(accesses, loop.dims.back());
     across_rows += Scatter(accesses, root.dims.back());
   }

@@ -222,7 +222,7 @@ class Tiler {
     Indexes dims = Joined<Index>({batch, {packed_strips_}, depth});
     dims.emplace_back(blocking_.columns());
     packed_ =
-        Reindex(Convert(matrices, element_), 0, Shape(dims), {},
+        Reindex(matrices, 0, Shape(dims), {},
                 [&](absl::Span<const Index> position, auto) {
                   Source source = {{position.begin(), position.end()}};
                   source.at.back() =
@@ -230,6 +230,7 @@ class Tiler {
                   source.at.erase(source.at.begin() + std::ssize(batch));
                   return source;
                 });
+    packed_ = Convert(packed_, element_);
   }
 
   void EmitTask(Value product) const {

@@ -10,6 +10,7 @@
 #include "graft/backends/cuda/nvrtc.h"
 #include "graft/backends/emit.h"
 #include "graft/ir/formats/program.h"
+#include "graft/ir/linear_algebra.h"
 #include "graft/ir/tensor_ops.h"
 #include "tests/support/backends.h"
 #include "tests/support/testing.h"
@@ -59,6 +60,7 @@ Values Nbody(const Values& x) {
 }
 
 Values Solve(const Values& x) { return {TriangularSolve(x[0], x[1])}; }
+Values Layer(const Values& x) { return {Tanh(MatMul(x[0], x[1]) + x[2])}; }
 Values RowMax(const Values& x) { return {Max(x[0], {-1})}; }
 Values Plus(const Values& x) { return {x[0] + x[1]}; }
 
@@ -120,6 +122,7 @@ std::vector<Program> Programs() {
     {"nbody", Nbody, {"f32[$0, 3]", vector}, {4096}, {264}, {{17}}, false, /*has_wide_loads=*/false},
     {"trsm_4", Solve, {"f32[$0, 4, 4]", "f32[$0, 4, 4]"}, {100000}, {300}, {}, /*relies_on_cache=*/true},
     {"trsm_16", Solve, {"f32[$0, 16, 16]", "f32[$0, 16, 16]"}, {10000}, {12}, {}, /*relies_on_cache=*/true},
+    {"few_columns", Layer, {"f32[$0, 768]", "f32[768, 10]", "f32[10]"}, {8192}, {200}},
     {"narrow_softmax", Softmax, {"f32[$0, 4]"}, {1 << 22}, {500}},
     {"full_max", RowMax, {vector}, {1 << 24}, {20000}, {{16389}}},
     {"half_softmax", Softmax, {"f16[$0, 512]"}, {8192}, {5}},
