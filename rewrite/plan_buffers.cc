@@ -1,8 +1,12 @@
 #include "graft/rewrite/plan_buffers.h"
 
 #include <algorithm>
+#include <climits>
+#include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -16,13 +20,17 @@ namespace {
 
 // Looking further back would make planning quadratic.
 constexpr size_t kMaxCandidates = 32;
+constexpr int64_t kLeastBorrowedBytes = 1 << 16;
 
 // Steps count kernels and library calls in program order, through all variants.
 struct Life {
+  const Type& type() const { return alloc->result().type(); }
+
   Op* alloc;
   int first_step = -1;
   int last_step = -1;
   bool is_swapped = false;
+  bool is_output = false;  // It leaves the function, in the caller's memory.
 };
 
 struct Slot {
@@ -74,8 +82,7 @@ class LifeFinder {
       lives_[entry->second].last_step = step_;
       if (touched != nullptr) touched->push_back(entry->second);
       lives_[entry->second].is_swapped |= op.Is(Opcode::kSwap);
-      // It leaves the function, in the caller's memory.
-      if (op.Is(Opcode::kToTensor)) lives_[entry->second].alloc = nullptr;
+      lives_[entry->second].is_output |= op.Is(Opcode::kToTensor);
     }
   }
 
@@ -109,13 +116,18 @@ std::vector<int>::iterator BestFit(std::vector<int>& free,
   return fitting != free.end() ? fitting : growing;
 }
 
+// A variant's scratch stays in it, so that other sizes don't pay for it.
+bool CanShare(const Life& life) {
+  return life.alloc != nullptr && !life.is_output &&
+         IsHostLevel(*life.alloc->block());
+}
+
 // The lives that may share slots. Slots that change places must be of one size.
 std::map<std::string, std::vector<Life>> Pools(absl::Span<const Life> lives) {
   std::map<std::string, std::vector<Life>> pools;
   for (const Life& life : lives) {
-    // A variant's scratch stays in it, so that other sizes don't pay for it.
-    if (life.alloc == nullptr || !IsHostLevel(*life.alloc->block())) continue;
-    const Index bytes = life.alloc->result().type().Bytes();
+    if (!CanShare(life)) continue;
+    const Index bytes = life.type().Bytes();
     pools[life.is_swapped ? bytes.ToString() : ""].push_back(life);
   }
   return pools;
@@ -129,7 +141,7 @@ std::vector<Slot> AssignSlots(absl::Span<const Life> lives) {
     for (; !busy.empty() && busy.begin()->first < life.first_step;
          busy.erase(busy.begin()))
       free.push_back(busy.begin()->second);
-    const Index bytes = life.alloc->result().type().Bytes();
+    const Index bytes = life.type().Bytes();
     int slot = static_cast<int>(slots.size());
     if (const auto best = BestFit(free, slots, bytes); best != free.end()) {
       slot = *best;
@@ -144,23 +156,81 @@ std::vector<Slot> AssignSlots(absl::Span<const Life> lives) {
   return slots;
 }
 
+absl::Status MoveInto(Value memory, Op& tenant) {
+  Builder b(tenant);
+  const Value view =
+      b.Make({Opcode::kView, {memory}, {}, {tenant.result().type()}});
+  GRAFT_RETURN_IF_ERROR(b.status());
+  view.set_name(tenant.result().name());
+  for (Op* user : tenant.result().Users()) {
+    if (user->Is(Opcode::kSwap))
+      user->SetOperand(user->operand(0) == tenant.result() ? 0 : 1, memory);
+  }
+  tenant.result().ReplaceAllUsesWith(view);
+  tenant.Erase();
+  return absl::OkStatus();
+}
+
 absl::Status Share(const Slot& slot, Function& function) {
   if (slot.tenants.size() == 1) return absl::OkStatus();
   Builder b(*function.body().front());
   const Value memory = b.Alloc(Type::Ranked(ElementType::kU8, {slot.bytes}),
                                {{"uninitialized", true}});
-  for (Op* tenant : slot.tenants) {
-    b.SetInsertionPoint(*tenant->block(), tenant);
-    const Value view =
-        b.Make({Opcode::kView, {memory}, {}, {tenant->result().type()}});
-    GRAFT_RETURN_IF_ERROR(b.status());
-    view.set_name(tenant->result().name());
-    for (Op* user : tenant->result().Users()) {
-      if (user->Is(Opcode::kSwap))
-        user->SetOperand(user->operand(0) == tenant->result() ? 0 : 1, memory);
+  GRAFT_RETURN_IF_ERROR(b.status());
+  for (Op* tenant : slot.tenants)
+    GRAFT_RETURN_IF_ERROR(MoveInto(memory, *tenant));
+  return absl::OkStatus();
+}
+
+// An output's memory, which is idle until its own first step.
+class Lender {
+ public:
+  explicit Lender(const Life& output)
+      : output_(output.alloc), taken_({{output.first_step, INT_MAX}}) {}
+
+  // The caller aligns an output only to its own elements.
+  bool HasRoomFor(const Life& life) const {
+    const Type& type = output_->result().type();
+    const auto next = taken_.upper_bound(life.last_step);
+    return (next == taken_.begin() ||
+            std::prev(next)->second < life.first_step) &&
+           ByteWidth(life.type().element) <= ByteWidth(type.element) &&
+           ProveAtMost(life.type().Bytes(), type.Bytes());
+  }
+
+  absl::Status Take(Life& life) {
+    taken_.emplace(life.first_step, life.last_step);
+    Op& front = *output_->block()->front();
+    if (&front != output_) output_->MoveBefore(front);
+    return MoveInto(output_->result(), *std::exchange(life.alloc, nullptr));
+  }
+
+ private:
+  Op* output_;
+  std::map<int, int> taken_;  // The last step of each life, by its first.
+};
+
+// Puts buffers, the largest first, each into the smallest output with room. A
+// small one is better off in the arena, which is aligned to cache lines.
+absl::Status BorrowOutputs(std::vector<Life>& lives, const Block& body) {
+  std::multimap<int64_t, Life*, std::greater<>> by_size;
+  for (Life& life : lives) {
+    const Index size = life.type().Bytes();
+    const int64_t bytes = size.is_constant() ? size.constant() : INT64_MAX;
+    if (bytes >= kLeastBorrowedBytes && !life.is_swapped)
+      by_size.emplace(bytes, &life);
+  }
+  std::vector<Lender> lenders;
+  for (const auto& [bytes, life] : by_size) {
+    if (life->is_output && life->alloc->block() == &body &&
+        lenders.size() < kMaxCandidates)
+      lenders.emplace_back(*life);
+  }
+  for (const auto& [bytes, life] : by_size) {
+    for (auto it = lenders.rbegin(); it != lenders.rend(); ++it) {
+      if (CanShare(*life) && it->HasRoomFor(*life))
+        GRAFT_RETURN_IF_ERROR(it->Take(*life));
     }
-    tenant->result().ReplaceAllUsesWith(view);
-    tenant->Erase();
   }
   return absl::OkStatus();
 }
@@ -169,9 +239,10 @@ absl::Status Share(const Slot& slot, Function& function) {
 
 absl::Status PlanBuffers(Module& module, const Target& /*target*/) {
   for (const auto& function : module.functions()) {
-    for (const auto& [size, lives] :
-         Pools(LifeFinder().Run(function->body()))) {
-      for (const Slot& slot : AssignSlots(lives))
+    std::vector<Life> lives = LifeFinder().Run(function->body());
+    GRAFT_RETURN_IF_ERROR(BorrowOutputs(lives, function->body()));
+    for (const auto& [size, pool] : Pools(lives)) {
+      for (const Slot& slot : AssignSlots(pool))
         GRAFT_RETURN_IF_ERROR(Share(slot, *function));
     }
   }

@@ -10,7 +10,7 @@
 namespace graft {
 
 // Lets scratch buffers whose lives don't overlap share memory: each becomes a
-// view of one of a few allocs.
+// view of one of a few allocs, or of an output that is written only later.
 absl::Status PlanBuffers(Module& module, const Target& target);
 
 }  // namespace graft

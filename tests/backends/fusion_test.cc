@@ -207,8 +207,8 @@ TEST(ScheduleTest, DistancesReadOneSideTransposed) {
       0);
 }
 
-TEST(PlanBuffersTest, AChainNeedsTwoScratchBuffers) {
-  const Module module = After("plan-buffers", {"f32[N, 512, 512]"},
+TEST(PlanBuffersTest, AChainNeedsOneScratchBufferBesideItsOutput) {
+  const Module module = After("plan-buffers", {"f32[N, M, M]"},
                               [](Builder&, const Values& inputs) {
                                 Value x = inputs[0];
                                 for (int i = 0; i < 6; ++i)
@@ -216,7 +216,7 @@ TEST(PlanBuffersTest, AChainNeedsTwoScratchBuffers) {
                                 return Values{x};
                               });
   EXPECT_EQ(CountAtTop(module, Opcode::kTrsm), 6);
-  EXPECT_EQ(CountAtTop(module, Opcode::kAlloc), 3);
+  EXPECT_EQ(CountAtTop(module, Opcode::kAlloc), 2);
 }
 
 }  // namespace
