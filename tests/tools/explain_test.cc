@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "gmock/gmock.h"
 #include "graft/backends/emit.h"
@@ -125,6 +126,26 @@ TEST_P(RecordingTest, TellsTheCopiesOfAFunctionApart) {
     EXPECT_NE(buffer.reason, "");
     EXPECT_GT(buffer.bytes, 0);
   }
+}
+
+TEST_P(RecordingTest, NamesADotThatARuleMergedWithItsTranspose) {
+  Recording recording;
+  ASSERT_OK(Record(R"(
+    func @main(%a: f32[256, 128], %b: f32[128, 512]) -> (y) {
+      %c = dot_general %a, %b {lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [0]}
+      %y = transpose %c {permutation = [1, 0]}
+      return %y
+    })",
+                   recording));
+  double products = 0;
+  for (const Survey::Step& step : Launches(recording)) {
+    if (absl::StrContains(recording.graph.Summarize(step.nodes),
+                          "dot_general")) {
+      products += step.Operations();
+    }
+  }
+  constexpr double kExpected = 2 * 256 * 128 * 512;
+  EXPECT_NEAR(products, kExpected, 0.1 * kExpected);
 }
 
 TEST_P(RecordingTest, AProfileCountsEachTripOfAHostLoop) {

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "graft/backends/profile.h"
 #include "graft/ir/status.h"
 #include "tools/command/inputs.h"
@@ -50,23 +48,6 @@ void SetMedians(std::vector<Profile>& profiles, Survey::Step& step) {
   step.seconds = Median(std::move(seconds));
 }
 
-// The commonest of the user's ops, as in "3 add, reduce, ...".
-std::string Summary(const Survey::Step& step, const Recording& recording) {
-  constexpr size_t kMostKinds = 3;
-  std::map<std::string, int> counts;
-  for (const int node : step.nodes) ++counts[recording.graph.nodes()[node].op];
-  std::multimap<int, std::string> ranked;
-  for (const auto& [op, count] : counts) {
-    ranked.emplace(-count, count > 1 ? absl::StrCat(count, " ", op) : op);
-  }
-  std::vector<std::string> parts;
-  for (const auto& [rank, text] : ranked) {
-    if (parts.size() > kMostKinds) break;
-    parts.push_back(parts.size() < kMostKinds ? text : "...");
-  }
-  return parts.empty() ? "a copy or a fill" : absl::StrJoin(parts, ", ");
-}
-
 std::string JsonRow(const Survey::Step& step, double share,
                     const Recording& recording) {
   namespace json = explain::json;
@@ -80,7 +61,7 @@ std::string JsonRow(const Survey::Step& step, double share,
        {"operations",
         json::Number(std::round(step.launches * step.Operations()))},
        {"depends_on_data", json::Bool(step.depends_on_data)},
-       {"computes", json::String(Summary(step, recording))},
+       {"computes", json::String(recording.graph.Summarize(step.nodes))},
        {"file", json::String(step.location.file())},
        {"line", json::Number(step.location.line())},
        {"node", json::String(step.location.node())}});
@@ -96,12 +77,12 @@ std::string Scaled(double value) {
 
 std::string TableRow(const Survey::Step& step, double share,
                      const Recording& recording) {
-  return absl::StrFormat("%-10s %8.0f %12.3f %5.1f%% %6s %6s  %s (%s)\n",
-                         step.name, step.launches, 1e6 * step.seconds,
-                         100 * share, Scaled(step.launches * step.Bytes()),
-                         (step.depends_on_data ? ">" : "") +
-                             Scaled(step.launches * step.Operations()),
-                         step.location.ToString(), Summary(step, recording));
+  return absl::StrFormat(
+      "%-10s %8.0f %12.3f %5.1f%% %6s %6s  %s (%s)\n", step.name, step.launches,
+      1e6 * step.seconds, 100 * share, Scaled(step.launches * step.Bytes()),
+      (step.depends_on_data ? ">" : "") +
+          Scaled(step.launches * step.Operations()),
+      step.location.ToString(), recording.graph.Summarize(step.nodes));
 }
 
 }  // namespace

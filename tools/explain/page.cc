@@ -60,7 +60,7 @@ std::string PrintUse(const Survey::Use& use) {
                  {"parameter", String(use.parameter)}});
 }
 
-std::string PrintStep(const Survey::Step& step) {
+std::string PrintStep(const Survey::Step& step, const SourceGraph& graph) {
   return Object({{"kind", String(step.kind)},
                  {"name", String(step.name)},
                  {"attributes", String(step.attributes)},
@@ -72,6 +72,7 @@ std::string PrintStep(const Survey::Step& step) {
                  {"condition", String(step.condition)},
                  {"isChosen", Bool(step.is_chosen)},
                  {"nodes", List(step.nodes, Number)},
+                 {"summary", String(graph.Summarize(step.nodes))},
                  {"uses", List(step.uses, PrintUse)},
                  {"arrays", List(step.arrays, PrintBuffer)},
                  {"bytes", Number(step.Bytes())},
@@ -117,6 +118,9 @@ std::string PrintPage(const PageHeading& heading, const Recording& recording) {
   const auto print_stage = [&](const Recording::Stage& stage) {
     return PrintStage(stage, recording.call_seconds > 0);
   };
+  const auto print_step = [&](const Survey::Step& step) {
+    return PrintStep(step, recording.graph);
+  };
   const std::string data =
       Object({{"file", String(heading.file)},
               {"target", String(recording.target)},
@@ -125,7 +129,7 @@ std::string PrintPage(const PageHeading& heading, const Recording& recording) {
               {"sizesFrom", String(heading.sizes_from)},
               {"callSeconds", Number(recording.call_seconds)},
               {"nodes", List(recording.graph.nodes(), PrintNode)},
-              {"steps", List(recording.survey.steps, PrintStep)},
+              {"steps", List(recording.survey.steps, print_step)},
               {"buffers", List(recording.survey.buffers, PrintBuffer)},
               {"stages", List(recording.stages, print_stage)},
               {"source", PackedText(ClipLines(heading.source))},

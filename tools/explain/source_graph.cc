@@ -1,5 +1,7 @@
 #include "tools/explain/source_graph.h"
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -38,6 +40,13 @@ bool Computes(const Op& op) {
   return op.Has(kElementwise | kLibraryCall) || op.num_regions() > 0;
 }
 
+// Moving data takes no such op.
+bool IsArithmetic(const Op& op) {
+  return op.Has(kLibraryCall) ||
+         (op.Has(kElementwise) && !op.Is(Opcode::kSelect) &&
+          !op.Is(Opcode::kConvert) && IsFloat(op.result().element()));
+}
+
 }  // namespace
 
 SourceGraph::SourceGraph(Function& function) {
@@ -57,6 +66,7 @@ void SourceGraph::AddBlock(const Block& block, Producers& producers) {
 
 void SourceGraph::AddOp(Op& op, Producers& producers) {
   const bool is_control = op.Has(kControl);
+  const size_t nodes_before = nodes_.size();
   std::vector<Value> operands = op.operands();
   for (int i = 0; is_control && i < op.num_regions(); ++i) {
     const Block& region = op.region(i);
@@ -73,7 +83,8 @@ void SourceGraph::AddOp(Op& op, Producers& producers) {
   Node node = {.op = TitleOf(op),
                .attributes = AttributesOf(op),
                .location = op.location(),
-               .moves_data = op.Has(kMovesData)};
+               .moves_data = op.Has(kMovesData),
+               .held = static_cast<int>(nodes_.size() - nodes_before)};
   for (const Value operand : operands) {
     node.operands.push_back(producers[operand]);
   }
@@ -109,9 +120,46 @@ std::vector<int> SourceGraph::NodesIn(Op& kernel) const {
   std::set<int> nodes;
   kernel.Walk([&](Op& op) {
     const int node = Computes(op) ? NodeOf(op) : -1;
-    if (node >= 0 && !nodes_[node].is_constant) nodes.insert(node);
+    if (node < 0 || nodes_[node].is_constant) return;
+    nodes.insert(node);
+    if (IsArithmetic(op)) nodes.insert(ComputerOf(node));
   });
-  return {nodes.begin(), nodes.end()};
+  // What only fills a loop's first values has the loop's location.
+  std::vector<int> kept;
+  for (const int node : nodes) {
+    const int held = nodes_[node].held;
+    if (held == 0 || (!kept.empty() && kept.back() >= node - held)) {
+      kept.push_back(node);
+    }
+  }
+  return kept;
+}
+
+int SourceGraph::ComputerOf(int node) const {
+  int source = node;
+  while (nodes_[source].moves_data) source = nodes_[source].operands[0];
+  return nodes_[source].operands.empty() ? node : source;
+}
+
+std::string SourceGraph::Summarize(const std::vector<int>& nodes) const {
+  constexpr size_t kMostKinds = 3;
+  // Whether it is control flow, and its count.
+  std::map<std::string, std::pair<bool, int>> ranks;
+  for (const int node : nodes) {
+    std::pair<bool, int>& rank = ranks[nodes_[node].op];
+    rank = {nodes_[node].held > 0, rank.second + 1};
+  }
+  std::multimap<std::pair<bool, int>, std::string, std::greater<>> ranked;
+  for (const auto& [op, rank] : ranks) {
+    ranked.emplace(rank,
+                   rank.second > 1 ? absl::StrCat(rank.second, " ", op) : op);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [rank, text] : ranked) {
+    if (parts.size() > kMostKinds) break;
+    parts.push_back(parts.size() < kMostKinds ? text : "...");
+  }
+  return parts.empty() ? "a copy or a fill" : absl::StrJoin(parts, ", ");
 }
 
 }  // namespace graft::explain

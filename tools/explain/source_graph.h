@@ -24,6 +24,7 @@ class SourceGraph {
     std::vector<int> operands = {};  // Earlier nodes.
     bool is_constant = false;        // Or a broadcast of one.
     bool moves_data = false;
+    int held = 0;  // The nodes of its regions.
   };
 
   SourceGraph() = default;
@@ -36,6 +37,11 @@ class SourceGraph {
   int NodeOf(const Op& op) const;
   // The nodes whose arithmetic a kernel or library call does, in order.
   std::vector<int> NodesIn(Op& kernel) const;
+  // The node itself or, if it only moves data, the one that computed the data.
+  // A rule that folds a transpose into a dot gives the dot its location.
+  int ComputerOf(int node) const;
+  // Control flow, then the commonest ops, as in "while, 3 add, sine, ...".
+  std::string Summarize(const std::vector<int>& nodes) const;
 
  private:
   using Producers = absl::flat_hash_map<Value, int>;

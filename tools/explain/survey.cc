@@ -166,7 +166,8 @@ class Surveyor {
         Describe(root, "scratch", op->attributes().GetString("reason"));
     if (buffer.reason.empty()) {
       buffer.reason = absl::StrCat(
-          buffer.node < 0 ? "an op" : graph_.nodes()[buffer.node].op,
+          buffer.node < 0 ? "an op"
+                          : graph_.nodes()[graph_.ComputerOf(buffer.node)].op,
           " became a loop or library call of its own, which works in it");
     }
     return buffer;

@@ -22,7 +22,7 @@ function stepFigures(step) {
     figure(`${atLeast(step)}${formatCount(step.totalOperations)} ops`,
       hasRates ? `${formatCount(rate(step.totalOperations))} ops/s` : 'a launch'),
     step.kind === 'kernel' && figure(formatCount(step.blocks),
-      program.target === 'cuda' ? `blocks of ${plural(step.threads, 'thread')}` : 'tasks'));
+      program.target === 'cuda' ? `blocks of ${plural(step.threads, 'thread')}` : step.blocks === 1 ? 'task' : 'tasks'));
 }
 
 function usesTable(step) {
@@ -59,7 +59,7 @@ function describeLaunch(step) {
   const twins = isKernel ? launches.filter((other) => other.name === step.name && other !== step) : [];
   const {type, bytes} = COLUMNS;
   return [
-    heading(step.label, isKernel ? summaryOf(step) : 'library call'),
+    heading(step.label, isKernel ? step.summary : 'library call'),
     step.isChosen ? stepFigures(step) : html('p', {}, 'This variant does not run at these sizes.'),
     step.dependsOnData && html('p', {class: 'faint'},
       'The data decides some loops or branches; each is counted as running once.'),

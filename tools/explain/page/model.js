@@ -36,20 +36,25 @@ function indexNodes() {
   });
 }
 
-// A kernel also shows the ops that feed it and left no arithmetic of their own:
-// those that became indices, and those that a rule replaced.
+// A kernel also shows ops that left no arithmetic in any kernel: those whose
+// moves became its indices, and those between its own ops that rules replaced.
 function membersOf(step, isComputed) {
   const deepest = 8;
-  const members = new Set(step.nodes);
+  const near = new Set(step.nodes);
   let edge = step.nodes;
   for (let depth = 0; depth < deepest; ++depth) {
-    edge = edge.flatMap((id) => nodes[id].operands).filter((id) => {
-      const {op, isConstant} = nodes[id];
-      if (isComputed.has(id) || isConstant || op === 'input' || members.has(id)) return false;
-      return members.add(id);
-    });
+    edge = edge.flatMap((id) => nodes[id].operands).filter((id) =>
+      !isComputed.has(id) && !nodes[id].isConstant && !near.has(id) && near.add(id));
   }
-  return [...members].sort((a, b) => a - b).map((id) => nodes[id]);
+  const candidates = [...near].sort((a, b) => a - b).map((id) => nodes[id]);
+  const members = new Set(step.nodes);
+  for (const {id, operands} of candidates) {
+    if (operands.some((operand) => members.has(operand))) members.add(id);
+  }
+  for (const {id, movesData, users} of [...candidates].reverse()) {
+    if (movesData && users.some((user) => members.has(user.id))) members.add(id);
+  }
+  return candidates.filter(({id}) => members.has(id));
 }
 
 function indexSteps() {
@@ -110,15 +115,6 @@ async function loadProgram() {
     const [name, ...lines] = linesOf(text);
     program.code.set(name, lines);
   }
-}
-
-// Its commonest ops, as in "3 add, reduce, …".
-function summaryOf(step, most = 4) {
-  const counts = new Map();
-  for (const id of step.nodes) counts.set(nodes[id].op, (counts.get(nodes[id].op) ?? 0) + 1);
-  const parts = [...counts].sort((a, b) => b[1] - a[1])
-    .map(([op, count]) => count > 1 ? `${count} ${op}` : op);
-  return parts.slice(0, most).join(', ') + (parts.length > most ? ', …' : '') || 'a copy or a fill';
 }
 
 // Which part of its loop or branch a step is in.

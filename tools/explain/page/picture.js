@@ -5,7 +5,7 @@ class PictureView {
     // Small kernels start open, unless there are very many ops in all.
     const isSmall = sum(launches, (step) => step.members.length) <= 600;
     this.opened = new Set(steps.filter((step) =>
-      step.kind === 'control' || (isSmall && step.members.length <= 40)));
+      step.kind === 'control' || (isSmall && step.members.length <= 80)));
     this.marks = {selected: [], found: []};
     this.canvas = html('div', {
       class: 'canvas',

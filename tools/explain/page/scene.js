@@ -80,7 +80,7 @@ class Scene {
         .filter(Boolean).join(' · ')];
     }
     const work = `${formatBytes(step.bytes)} · ${atLeast(step)}${formatCount(step.totalOperations)} ops`;
-    return isOpen ? [work] : [work, clip(summaryOf(step), 40)];
+    return isOpen ? [work] : [work, clip(step.summary, 48)];
   }
 
   step(step) {

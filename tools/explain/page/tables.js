@@ -41,7 +41,7 @@ const COLUMNS = {
   line: {title: 'Line', cell: (item) => lineLink(item.line), value: (item) => -item.line},
   bytes: {title: 'Bytes', cell: (item) => formatBytes(item.bytes), value: (item) => item.bytes},
   reason: {title: 'Why it exists', cell: (buffer) => buffer.reason},
-  summary: {title: 'Computes', cell: (step) => summaryOf(step)},
+  summary: {title: 'Computes', cell: (step) => step.summary},
   operations: {
     title: 'Operations',
     cell: (step) => atLeast(step) + formatCount(step.totalOperations),
