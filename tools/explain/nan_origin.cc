@@ -256,9 +256,10 @@ class Tracer : public interpreter::Observer {
                       result.type().ToString());
     }
     if (!is_literal) origin.what += Cause(op, frame, i);
-    for (auto outer = running_.rbegin(); outer != running_.rend(); ++outer) {
-      origin.context.push_back(Progress(*outer, op, frame));
+    for (const Running& outer : running_) {
+      origin.context.push_back(Progress(outer, op, frame));
     }
+    std::reverse(origin.context.begin(), origin.context.end());
     if (!call_.empty()) origin.context.push_back(call_);
     return origin;
   }

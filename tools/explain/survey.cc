@@ -130,7 +130,11 @@ class Surveyor {
 
   void AddControl(const Op& op, HostStep step) {
     step.kind = op.Is(Opcode::kSwap) ? "swap" : "control";
-    if (op.Has(kControl)) host_nodes_.insert(step.node);
+    // A sort, say, may become a loop too, but its kernels do its own work.
+    if (op.Has(kControl) && step.node >= 0 &&
+        graph_.nodes()[step.node].held > 0) {
+      host_nodes_.insert(step.node);
+    }
     for (const Value operand : op.operands()) {
       step.uses.push_back({.buffer = BufferOf(operand), .is_read = true});
     }

@@ -85,6 +85,7 @@ function describeControl(step) {
   const inner = launches.filter(({id}) => id > step.id && id <= step.last);
   return [
     heading(step.name, 'done by the host'),
+    chipSection('Made for', [nodes[step.node]].filter(Boolean), nodeChip),
     html('p', {}, html('code', {}, step.attributes)),
     quoteLine(step.line),
     chipSection(step.kind === 'swap' ? 'Exchanges' : 'Reads', step.uses.map((use) => buffers[use.buffer])),

@@ -126,5 +126,5 @@ function roleOf(step) {
 
 const atLeast = (step) => step.dependsOnData ? '≥ ' : '';
 const linkTo = (item) => link(item.key, item.label);
-const lineLink = (line) => line > 0 && link(`view=source&line=${line}`, line);
+const lineLink = (line) => line > 0 && program.source !== '' && link(`view=source&line=${line}`, line);
 const nodeChip = (node) => link(node.key, node.label, node.line > 0 && faint(` :${node.line}`));

@@ -54,7 +54,13 @@ class PictureView {
 
   fit(least = 0.7, most = 1) {
     this.resize(Math.max(least, Math.min(most, 1, (this.canvas.clientWidth - 16) / this.width)));
-    this.canvas.scrollLeft = (this.canvas.scrollWidth - this.canvas.clientWidth) / 2;
+    const first = this.boundsOf(launches[0]?.key);
+    if (first) this.centreAcross(first);
+  }
+
+  centreAcross(bounds) {
+    const frame = this.canvas.getBoundingClientRect();
+    this.canvas.scrollBy(bounds.x - frame.x - (frame.width - bounds.width) / 2, 0);
   }
 
   // The point of the picture at (x, y) in the window stays there.
@@ -133,7 +139,7 @@ class PictureView {
     const bounds = selection.keys.map((key) => this.boundsOf(key)).find(Boolean);
     if (!bounds) return;
     const frame = this.canvas.getBoundingClientRect();
-    this.canvas.scrollBy(bounds.x - frame.x - (frame.width - bounds.width) / 2,
-      bounds.y - frame.y - Math.max((frame.height - bounds.height) / 2, 20));
+    this.centreAcross(bounds);
+    this.canvas.scrollBy(0, bounds.y - frame.y - Math.max((frame.height - bounds.height) / 2, 20));
   }
 }

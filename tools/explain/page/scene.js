@@ -76,7 +76,7 @@ class Scene {
 
   captionsOf(step, isOpen) {
     if (step.kind === 'control') {
-      return [[step.attributes, plural(step.children.filter(isLaunch).length, 'kernel')]
+      return [[clip(step.attributes, 40), plural(step.children.filter(isLaunch).length, 'kernel')]
         .filter(Boolean).join(' · ')];
     }
     const work = `${formatBytes(step.bytes)} · ${atLeast(step)}${formatCount(step.totalOperations)} ops`;

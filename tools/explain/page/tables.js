@@ -29,7 +29,7 @@ function shareBar(share) {
   return bar;
 }
 
-const typeOf = (item) => html('code', {class: 'type', title: item.type}, clip(item.type, 36));
+const typeOf = (item) => html('code', {class: 'type', title: item.type}, clip(item.type, 24));
 const linksTo = (items) => [
   items.slice(0, 3).map((item, i) => [i > 0 && ', ', linkTo(item)]),
   items.length > 3 && faint(` +${items.length - 3}`),
