@@ -6,8 +6,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <utility>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "graft/rewrite/fusion/element_graph.h"
 #include "graft/rewrite/fusion/value_traits.h"
 #include "graft/rewrite/period.h"
@@ -27,6 +30,7 @@ constexpr int kMaxGuards = 24;
 constexpr int kMaxEvaluations = 3;
 constexpr int kMaxStagesInKernel = 4;
 
+constexpr absl::string_view kItIsCostly = "it is costly";
 constexpr int kNever = std::numeric_limits<int>::max();
 
 std::vector<Index> WithoutOnes(std::vector<Index> dims) {
@@ -93,17 +97,29 @@ int LanePeriod(const Element& element) {
       scope.members.empty() ? 1 : PeriodAlong(*scope.parent, element));
 }
 
+using Reasons = absl::flat_hash_map<Value, std::string>;
+
 class Planner {
  public:
-  explicit Planner(Block& body) : body_(body), graph_(body.function(), plan_) {}
+  // It stores the values in `kept`, for the reasons given.
+  Planner(Block& body, Reasons kept)
+      : body_(body), kept_(std::move(kept)), graph_(body.function(), plan_) {}
 
-  Plan Run() && {
-    absl::flat_hash_set<Value> stored;
-    for (const Op& op : body_) {
-      if (op.Is(Opcode::kToBuffer) || op.Has(kTerminator))
-        stored.insert(op.operands().begin(), op.operands().end());
+  // A value is decided before its operands, and so counts their cost even if
+  // they then get buffers. If that misled Run, these are the sound decisions.
+  std::optional<Reasons> SoundDecisions() const {
+    if (costly_.size() < 2) return std::nullopt;
+    const auto traits = TraitsGiven(costly_);
+    Reasons sound;
+    for (const auto& [value, reason] : costly_) {
+      if (traits.at(value).weight >= kHeavy) sound.emplace(value, reason);
     }
-    traits_ = FindValueTraits(body_, stored);
+    if (sound.size() == costly_.size()) return std::nullopt;
+    return sound;
+  }
+
+  Plan Run() {
+    traits_ = TraitsGiven(kept_);
     for (Op* op = body_.back(); op != nullptr; op = op->previous()) {
       if (op->Has(kTerminator)) {
         for (const Value output : op->operands())
@@ -128,6 +144,17 @@ class Planner {
     std::string reason;
   };
 
+  absl::flat_hash_map<Value, ValueTraits> TraitsGiven(
+      const Reasons& kept) const {
+    absl::flat_hash_set<Value> stored;
+    for (const auto& [value, reason] : kept) stored.insert(value);
+    for (const Op& op : body_) {
+      if (op.Is(Opcode::kToBuffer) || op.Has(kTerminator))
+        stored.insert(op.operands().begin(), op.operands().end());
+    }
+    return FindValueTraits(body_, stored);
+  }
+
   void NeedInMemory(Value value, int deadline, const std::string& reason) {
     Need& need = needs_[value];
     need.deadline = std::min(need.deadline, deadline);
@@ -144,7 +171,13 @@ class Planner {
                 found->second.reason};
     }
     if (need.reason.empty() && demands.empty()) return;
-    if (need.reason.empty()) need.reason = ReasonToStore(op, demands);
+    if (need.reason.empty()) {
+      const auto kept = kept_.find(op.result());
+      need.reason =
+          kept != kept_.end() ? kept->second : ReasonToStore(op, demands);
+      if (absl::StartsWith(need.reason, kItIsCostly))
+        costly_[op.result()] = need.reason;
+    }
 
     if (op.Is(Opcode::kReshape) &&
         (!need.reason.empty() || IsInMemory(op.result()))) {
@@ -195,7 +228,7 @@ class Planner {
       if (IsFull(*demand->kernel)) return "the kernel that reads it is full";
       if (traits.weight < kHeavy) continue;
       if (demand->kernel != demands[0]->kernel)
-        return "it is costly, and several kernels read it";
+        return absl::StrCat(kItIsCostly, ", and several kernels read it");
       period = std::max(period, LanePeriod(*demand));
       if (op.Is(Opcode::kConcatenate) && IsSmall(value.dims().back()) &&
           !demand->at.back().is_constant() && period == 1) {
@@ -206,7 +239,7 @@ class Planner {
     const bool is_loop = op.Is(Opcode::kReduce) && !UnrolledExtent(op);
     if (!ProveAtMost(evaluations, value.shape().NumElements() * period *
                                       (is_loop ? 1 : kMaxEvaluations))) {
-      return "it is costly, and each element is read many times";
+      return absl::StrCat(kItIsCostly, ", and each element is read many times");
     }
     if (is_loop && demands[0]->scope->reductions.size() >= kMaxStagesInKernel) {
       return "the kernel that reads it has too many loops";
@@ -323,6 +356,8 @@ class Planner {
   }
 
   Block& body_;
+  const Reasons kept_;
+  Reasons costly_;  // The values that are stored for their cost.
   Plan plan_;
   ElementGraph graph_;
   absl::flat_hash_map<Value, ValueTraits> traits_;
@@ -339,7 +374,13 @@ bool IsFusible(const Op& op) {
          op.Is(Opcode::kIota) || op.Is(Opcode::kIndexValue);
 }
 
-Plan PlanFusion(Block& body) { return Planner(body).Run(); }
+Plan PlanFusion(Block& body) {
+  Planner first(body, {});
+  Plan plan = first.Run();
+  std::optional<Reasons> sound = first.SoundDecisions();
+  if (!sound) return plan;
+  return Planner(body, *std::move(sound)).Run();
+}
 
 }  // namespace fusion
 

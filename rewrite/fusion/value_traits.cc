@@ -79,8 +79,9 @@ absl::flat_hash_map<Value, ValueTraits> FindValueTraits(
         if (!is_stretched && !stored.contains(operand))
           made.weight = std::min(made.weight + from.weight, kHeavy);
         made.stage = std::max(made.stage, from.stage);
-        if (operand.rank() == 0 &&
-            (keeps_places || op.Is(Opcode::kBroadcastInDim)))
+        if (op.Is(Opcode::kBroadcastInDim)
+                ? operand.shape().NumElements() == 1
+                : operand.rank() == 0 && keeps_places)
           continue;
         made.is_flat &= keeps_places && from.is_flat;
         if (keeps_places &&

@@ -109,6 +109,17 @@ TEST(FusionTest, StoresWhatWouldBeRecomputedAndSaysWhy) {
       PrintText(module), "it is costly, and each element is read many times"));
 }
 
+TEST(FusionTest, WhatIsCheapFromAStoredValueIsNotStoredToo) {
+  const Module module = After("fuse", {"f32[N, C]"}, [](auto&, auto& x) {
+    const Value costly = Exp(x[0]);
+    const Value shifted = Reverse(costly, {0}) + 1;
+    return Values{Sum(costly, {1}), Sum(shifted, {0}),
+                  Transpose(shifted, {1, 0})};
+  });
+  EXPECT_EQ(CountAtTop(module, Opcode::kAlloc),
+            module.main().outputs().size() + 1);
+}
+
 TEST(FusionTest, AnUnusedLoopOnTensorsIsDropped) {
   const Module module =
       After("fuse", {"f32[N]"}, [](Builder& b, const Values& x) {

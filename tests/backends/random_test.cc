@@ -33,6 +33,10 @@ struct Consumer {
 constexpr Consumer kConsumers[] = {
     {"flat", "u32[N]", [](Value bits, Value x) { return bits ^ x; }},
     {"odd rows", "u32[N, 3]", [](Value bits, Value x) { return bits + x; }},
+    {"bounds as JAX broadcasts them", "u32[N, 21]",
+     [](Value bits, Value x) {
+       return bits + Slice(x, {0, 0}, {1, 1});
+     }},
     {"total", "u32[N, 5]",
      [](Value bits, Value x) {
        return Sum(bits ^ x, {0, 1});

@@ -232,7 +232,7 @@ def lennard_jones_f64(n: int) -> Program:
 
 @workload("doubles", 1001, 500009)
 def normal_draws_f64(n: int) -> Program:
-    return (lambda key: jax.random.normal(key, (n,), jnp.float64)), [seed()]
+    return (lambda key, scale: scale * jax.random.normal(key, (n,), scale.dtype)), [seed(), np.array(0.5)]
 
 
 @workload("norms", 7, 2003)
