@@ -275,3 +275,119 @@ def lattice_boltzmann(n: int) -> Program:
         return jnp.stack([jnp.roll(f[..., k], tuple(moves[k]), (0, 1)) for k in range(9)], -1)
 
     return step, [positive(n, n, 9)]
+
+
+@workload("joins", 7, 701)
+def quaternion_rotation(n: int) -> Program:
+    def rotate(q: Array, v: Array) -> Array:
+        q = (q / jnp.linalg.norm(q, axis=-1, keepdims=True))[:, None]
+        return v + 2 * jnp.cross(q[..., 1:], jnp.cross(q[..., 1:], v) + q[..., :1] * v)
+
+    return rotate, [normal(n, 4), normal(n, 333, 3)]
+
+
+@workload("reductions", 31, 1203)
+def box_overlaps(n: int) -> Program:
+    def overlaps(a: Array, b: Array) -> Array:
+        shared = (jnp.minimum(a[:, None, 2:], b[:, 2:]) - jnp.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(-1)
+        return shared / ((a[:, 2:] * a[:, :2]).sum(1)[:, None] + (b[:, 2:] * b[:, :2]).sum(1) - shared + 9)
+
+    return overlaps, [positive(n, 4), positive(n, 4)]
+
+
+@workload("reductions", 31, 701)
+def sinkhorn(n: int) -> Program:
+    def balance(cost: Array) -> Array:
+        def step(_: Array, f: Array) -> Array:
+            return -jax.nn.logsumexp(-jax.nn.logsumexp(f[:, None] - cost, 0) - cost, 1)
+
+        return lax.fori_loop(0, 10, step, jnp.zeros(n))
+
+    return balance, [positive(n, n + 6)]
+
+
+@workload("joins", 7, 2001)
+def block_quantize(n: int) -> Program:
+    def quantize(w: Array) -> Array:
+        blocks = w.reshape(n, -1, 32)
+        scale = jnp.abs(blocks).max(-1, keepdims=True) / 7
+        q = (jnp.floor(blocks / scale) + 8).astype(jnp.uint8).clip(0, 15)
+        return (q[..., ::2] | q[..., 1::2] << 4).astype(jnp.float32), scale
+
+    return quantize, [normal(n, 1024)]
+
+
+@workload("joins", 7, 2001)
+def unpack_nibbles(n: int) -> Program:
+    def unpack(packed: Array, scale: Array) -> Array:
+        q = jnp.stack([packed & 15, packed >> 4], -1).reshape(n, -1)
+        return (q.astype(jnp.float32) - 8) * scale.repeat(32, 1)
+
+    return unpack, [indices(256, n, 512).astype(np.uint8), positive(n, 32)]
+
+
+@workload("grids", 15, 601)
+def halve_image(n: int) -> Program:
+    return (lambda x: (x.reshape(n, 2, n, 2, 3).astype(jnp.float32).mean((1, 3)) / 255).transpose(2, 0, 1)), [
+        indices(256, 2 * n, 2 * n, 3).astype(np.uint8)
+    ]
+
+
+@workload("grids", 15, 1001)
+def game_of_life(n: int) -> Program:
+    def step(alive: Array) -> Array:
+        count = sum(jnp.roll(alive, (i, j), (0, 1)).astype(jnp.int8) for i in (-1, 0, 1) for j in (-1, 0, 1))
+        return (count == 3) | alive & (count == 4)
+
+    return step, [normal(n, n) > 0]
+
+
+@workload("grids", 15, 101)
+def curl(n: int) -> Program:
+    def curl_of(v: Array) -> Array:
+        d = [jnp.gradient(v[..., k]) for k in range(3)]
+        return jnp.stack([d[2][1] - d[1][2], d[0][2] - d[2][0], d[1][0] - d[0][1]], -1)
+
+    return curl_of, [normal(n, n, n, 3)]
+
+
+@workload("draws", 7, 3001)
+def sample_tokens(n: int) -> Program:
+    return (lambda key, logits: jax.random.categorical(key, logits / 0.7)), [seed(), normal(n, 257)]
+
+
+@workload("draws", 1001, 500009)
+def random_integers(n: int) -> Program:
+    return (lambda key: jax.random.randint(key, (n,), 0, 1000)), [seed()]
+
+
+@workload("signals", 3, 41)
+def fft_convolution(n: int) -> Program:
+    def convolve(x: Array, taps: Array) -> Array:
+        return jnp.fft.irfft(jnp.fft.rfft(x, 6000) * jnp.fft.rfft(taps, 6000))[:, :4801]
+
+    return convolve, [normal(n, 4801), normal(301)]
+
+
+@workload("signals", 1 << 8, 1 << 18)
+def long_transform_f64(n: int) -> Program:
+    return jnp.fft.fft, [normal(n).astype(np.complex128)]
+
+
+@workload("signals", 3, 301)
+def prime_transform(n: int) -> Program:
+    return jnp.fft.fft, [normal(n, 17 * 19).astype(np.complex64)]
+
+
+@workload("norms", 7, 1001)
+def weight_statistics(n: int) -> Program:
+    def describe(w: Array) -> Array:
+        z = (w - w.mean()) / w.std()
+        return (z**3).mean(), (z**4).mean(), jnp.abs(w).max(0), jnp.linalg.norm(w, axis=1), (w > 0).sum()
+
+    return describe, [normal(n, 1003)]
+
+
+@workload("joins", 101, 300007)
+def integer_features(n: int) -> Program:
+    return (lambda t: jnp.stack([t // 3600 % 24, t // 60 % 60, t % 60, t // 86400 % 7], 1)), [indices(1 << 30, n)]
