@@ -19,6 +19,8 @@ namespace {
 constexpr int64_t kMaxLength = 1 << 26;
 // A larger butterfly would not fit the registers.
 constexpr int64_t kMaxRadix = 16;
+// Even so, up to here it beats a convolution.
+constexpr int64_t kMaxPrimeRadix = 31;
 // A stage wants runs of this many elements, for its lanes or threads.
 constexpr int64_t kRun = 16;
 
@@ -44,15 +46,18 @@ Numbers ForwardTransform(const Numbers& x) {
 // too large.
 std::vector<int64_t> Radices(int64_t n) {
   std::vector<int64_t> primes;
-  for (int64_t prime = 2; prime <= kMaxRadix; ++prime) {
+  for (int64_t prime = 2; prime <= kMaxPrimeRadix; ++prime) {
     for (; n % prime == 0; n /= prime) primes.insert(primes.begin(), prime);
   }
   for (size_t count = 1; n == 1; ++count) {
     std::vector<int64_t> radices(count, 1);
     for (const int64_t prime : primes)
       *std::min_element(radices.begin(), radices.end()) *= prime;
-    if (*std::max_element(radices.begin(), radices.end()) <= kMaxRadix)
-      return radices;
+    const auto fits = [&](int64_t radix) {
+      return radix <= kMaxRadix ||
+             std::count(primes.begin(), primes.end(), radix) > 0;
+    };
+    if (std::all_of(radices.begin(), radices.end(), fits)) return radices;
   }
   return {};
 }

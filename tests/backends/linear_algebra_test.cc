@@ -313,7 +313,7 @@ TEST_P(LinearAlgebraTest, SolvesAreBackwardStable) {
 }
 
 TEST_P(LinearAlgebraTest, TransformsOfSmoothAndPrimeLengths) {
-  for (const int64_t n : {1, 96, 77, 67, 260}) {
+  for (const int64_t n : {1, 96, 77, 67, 272}) {
     Compare({absl::StrCat("c128[N, ", n, "]")},
             [&](Builder&, const Values& x) {
               return Values{
