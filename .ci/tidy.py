@@ -12,7 +12,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # The build's flags are GCC's, and its warnings are the compiler's business.
-TIDY = ["clang-tidy", "--quiet", "-p", "build", "--extra-arg=-w"]
+# This version skips system headers, which halves its time.
+TIDY = ["clang-tidy-22", "--quiet", "-p", "build", "--extra-arg=-w"]
 
 
 def read_commands() -> dict[Path, list[str]]:
@@ -57,7 +58,7 @@ def main() -> int:
 
     commands = read_commands()
     configs = [*ROOT.glob(".clang-tidy"), *sorted(ROOT.glob("*/.clang-tidy")), Path(__file__)]
-    setup = subprocess.check_output(["clang-tidy", "--version"]) + b"".join(map(Path.read_bytes, configs))
+    setup = subprocess.check_output([TIDY[0], "--version"]) + b"".join(map(Path.read_bytes, configs))
     sources = [source.resolve() for source in arguments.sources]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = list(pool.map(lambda s: check(s, commands.get(s), setup, arguments.cache), sources))
