@@ -47,10 +47,10 @@ class Scheduler {
  public:
   Scheduler(const Target& target, Builder& b) : target_(target), b_(b) {}
 
-  // `kernel` is in normal form, and stays as it is.
+  // `kernel` is in normal form, lies before the builder's place, and is erased.
   void Emit(Op& kernel, bool is_part) {
     KernelFacts facts = FactsOf(kernel);
-    if (facts.root.Iterations() == 0) return;
+    if (facts.root.Iterations() == 0) return kernel.Erase();
     facts.is_part = is_part;
     const std::vector<Variant> variants =
         target_.choose_schedules ? Reachable(target_.choose_schedules(facts))
@@ -59,13 +59,22 @@ class Scheduler {
       return b_.Fail(Internal("the target '", target_.name,
                               "' has no schedule for some sizes"));
     }
+    // Straight-line kernels may have merged since they were normalised.
+    if (variants.size() == 1 && variants[0].assumptions.empty() &&
+        !LoopView(kernel).dims().empty()) {
+      return Apply(&kernel, variants[0].schedule, facts.root.Cycles());
+    }
     EmitVariants(kernel, variants, facts.root.Cycles());
+    kernel.Erase();
   }
 
  private:
   void EmitVariants(Op& kernel, absl::Span<const Variant> variants,
                     const Index& cycles) {
-    if (variants.size() == 1) return EmitVariant(kernel, variants[0], cycles);
+    if (variants.size() == 1) {
+      return Apply(Normalize(kernel, variants[0].assumptions, b_),
+                   variants[0].schedule, cycles);
+    }
     OpSpec when = {Opcode::kWhen, {}, {{"where", variants[0].conditions}}};
     for (const auto branch : {variants.first(1), variants.subspan(1)}) {
       when.regions.push_back(b_.Region({}, [&](auto) {
@@ -76,9 +85,8 @@ class Scheduler {
     b_.Create(std::move(when));
   }
 
-  void EmitVariant(Op& kernel, const Variant& variant, const Index& cycles) {
-    const Schedule& schedule = variant.schedule;
-    Op* own = Normalize(kernel, variant.assumptions, b_);
+  // Replaces `own`.
+  void Apply(Op* own, const Schedule& schedule, const Index& cycles) {
     if (own == nullptr) return;
     if (schedule.cut.chunk != 0) {
       EmitParts(CutKernel(*own, schedule.cut, b_));
@@ -106,7 +114,6 @@ class Scheduler {
       Exchange(part, Normalize(*part, {}, b_));
       if (part == nullptr) return;
       Emit(*part, /*is_part=*/true);
-      part->Erase();
     }
   }
 
@@ -175,9 +182,9 @@ absl::Status ScheduleBlock(Block& block, const Target& target) {
   for (Op& op : block) {
     if (!op.Has(kLoop)) continue;
     Builder b(op);
+    b.SetInsertionPoint(block, op.next());
     Scheduler(target, b).Emit(op, /*is_part=*/false);
     if (!b.ok()) return Internal(b.status().message());
-    op.Erase();
   }
   return absl::OkStatus();
 }
