@@ -109,7 +109,8 @@ TEST_F(CudaApiTest, TheManualsCallIsQueued) {
 }
 
 #ifdef __x86_64__
-TEST_F(CudaApiTest, TheManualsFileLoads) {
+TEST(CppApiTest, TheManualsFileLoads) {
+  if (!HasCuda()) GTEST_SKIP() << "it compiles for a GPU too";
   Builder b;
   b.Output("y", b.Constant(kF32, 2));
   ASSERT_OK_AND_ASSIGN(const Module module, std::move(b).Finish());
