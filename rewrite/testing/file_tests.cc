@@ -227,15 +227,16 @@ absl::StatusOr<FileTestReport> RunFileTests(const std::string& path,
   for (std::string& line : lines) {
     if (line.ends_with('\r')) line.pop_back();
   }
-  GRAFT_ASSIGN_OR_RETURN(const auto cases, ParseCases(lines, path));
+  GRAFT_ASSIGN_OR_RETURN(std::vector<Case> cases, ParseCases(lines, path));
   FileTestReport report;
   Runner runner(options, report);
   // Backwards, so that blessing a case moves none that is still to come.
-  for (auto test = cases.rbegin(); test != cases.rend(); ++test) {
-    const absl::StatusOr<std::string> blessed = runner.Run(*test);
+  std::reverse(cases.begin(), cases.end());
+  for (const Case& test : cases) {
+    const absl::StatusOr<std::string> blessed = runner.Run(test);
     if (!blessed.ok()) {
-      report.failures.push_back(absl::StrCat(path, ":", test->line, ": ",
-                                             test->name, ": ",
+      report.failures.push_back(absl::StrCat(path, ":", test.line, ": ",
+                                             test.name, ": ",
                                              blessed.status().message()));
       continue;
     }
@@ -243,8 +244,8 @@ absl::StatusOr<FileTestReport> RunFileTests(const std::string& path,
     if (blessed->empty()) continue;
     ++report.blessed;
     const Lines fresh = absl::StrSplit(*blessed, '\n');
-    lines.insert(lines.erase(lines.begin() + test->expected_begin,
-                             lines.begin() + test->expected_end),
+    lines.insert(lines.erase(lines.begin() + test.expected_begin,
+                             lines.begin() + test.expected_end),
                  fresh.begin(), fresh.end());
   }
   std::reverse(report.failures.begin(), report.failures.end());
