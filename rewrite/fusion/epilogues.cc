@@ -249,8 +249,8 @@ class EpilogueFuser {
       if (IsProducer(op, footprint)) producers.push_back(&op);
     }
     // From the last, so that none is an epilogue before its own turn.
-    for (auto next = producers.rbegin(); next != producers.rend(); ++next) {
-      Op* producer = *next;
+    std::reverse(producers.begin(), producers.end());
+    for (Op* producer : producers) {
       for (int i = 0; i < kMaxEpilogues && producer != nullptr; ++i) {
         GRAFT_ASSIGN_OR_RETURN(producer, FuseNext(*producer));
       }

@@ -159,7 +159,9 @@ struct Gemm {
 
 // Halves are multiplied and summed in f32. Only for an alpha of 1, and a beta
 // of 0.
-struct HalfGemm : Gemm<float> {
+struct HalfGemm {
+  CUresult Check() const { return call.Check(); }
+
   CUresult Widen(GlobalMemory& memory, const GemmOperand& x, int64_t i,
                  std::vector<float>& wide) const {
     uint16_t* data = nullptr;
@@ -180,10 +182,10 @@ struct HalfGemm : Gemm<float> {
   // As if cuBLAS had split each sum as finely as it may, with `narrow_sums`.
   float Sum(const std::vector<float>& a, const std::vector<float>& b,
             int64_t row, int64_t column) const {
-    const int64_t terms = operands[0].columns;
+    const int64_t terms = call.operands[0].columns;
     float sum = 0;
     for (int64_t k = 0; k < terms; ++k) {
-      sum += a[row + k * operands[0].rows] * b[k + column * terms];
+      sum += a[row + k * call.operands[0].rows] * b[k + column * terms];
       if (narrow_sums)
         sum = static_cast<float>(HalfToDouble(half, HalfFromDouble(half, sum)));
     }
@@ -192,13 +194,13 @@ struct HalfGemm : Gemm<float> {
 
   template <typename Result>
   CUresult RunAs(GlobalMemory& memory) const {
-    const GemmOperand& c = operands[2];
-    for (int64_t i = 0; i < batch; ++i) {
+    const GemmOperand& c = call.operands[2];
+    for (int64_t i = 0; i < call.batch; ++i) {
       std::vector<float> a;
       std::vector<float> b;
       Result* data = nullptr;
-      GRAFT_RETURN_IF_FAILED(Widen(memory, operands[0], i, a));
-      GRAFT_RETURN_IF_FAILED(Widen(memory, operands[1], i, b));
+      GRAFT_RETURN_IF_FAILED(Widen(memory, call.operands[0], i, a));
+      GRAFT_RETURN_IF_FAILED(Widen(memory, call.operands[1], i, b));
       GRAFT_RETURN_IF_FAILED(
           FindMatrix(memory, static_cast<const Result*>(c.data) + i * c.stride,
                      c.rows, c.columns, c.leading, data));
@@ -212,14 +214,16 @@ struct HalfGemm : Gemm<float> {
   }
 
   CUresult Run(GlobalMemory& memory) const {
-    if (alpha != 1 || beta != 0)
+    if (call.alpha != 1 || call.beta != 0)
       return Fail(CUDA_ERROR_INVALID_VALUE, "halves are not scaled");
     return widens ? RunAs<float>(memory) : RunAs<uint16_t>(memory);
   }
 
+  Gemm<float> call;
   ElementType half;
   bool widens;
   bool narrow_sums;
+  FortranGemm* blas = nullptr;  // Enqueue finds one for every routine.
 };
 
 template <typename Routine>

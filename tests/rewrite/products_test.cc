@@ -145,11 +145,11 @@ TEST(ProductsTest, AnEpilogueDoesNotOverwriteAFactor) {
 }
 
 TEST(ProductsTest, RandomConvolutions) {
-  std::mt19937 random(1);
-  const auto pick = [&](int64_t least, int64_t most) {
-    return least + static_cast<int64_t>(random() % (most - least + 1));
-  };
   for (int i = 0; i < 40; ++i) {
+    std::mt19937 random(i);
+    const auto pick = [&](int64_t least, int64_t most) {
+      return least + static_cast<int64_t>(random() % (most - least + 1));
+    };
     const bool channels_first = pick(0, 1) == 1;
     const ConvLayout layout =
         channels_first ? ConvLayout{0, 1, {2, 3}} : ConvLayout{0, 3, {1, 2}};
