@@ -92,7 +92,7 @@ ProductBlocking ProductBlocking::Choose(const ProductSizes& sizes,
     const int64_t for_threads = static_cast<int64_t>(
         std::min(Size(sizes.batch) * Size(tiles) * Size(strips) / kEnoughTasks,
                  static_cast<double>(most_tiles)));
-    b.strips = EvenShare(
+    b.panel = EvenShare(
         strips, std::min(panel / (Guess(sizes.k) * b.vectors), for_threads));
     return b;
   } else {

@@ -31,6 +31,9 @@ struct ProductBlocking {
   int64_t rows = 1;     // Down one tile.
   int64_t tiles = 1;    // Down one task.
   int64_t strips = 1;   // Across one task.
+  // This many tasks side by side follow one another, over the same rows. As one
+  // task they would store in a burst that no arithmetic hides.
+  int64_t panel = 1;
   // The right factor is copied first, so that each strip is contiguous.
   bool packs = false;
   // About this many terms go into all of a task's sums before the next do. 0

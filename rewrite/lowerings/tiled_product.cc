@@ -114,14 +114,20 @@ class Tiler {
         batch_(DimsOver(b, Iterator::kParallel, "batch",
                         left.DimsOf(left.batching()))),
         depth_(CutDepth(left.DimsOf(left.contracting()), blocking_, b)),
-        across_(Parallel("across", CeilDiv(sizes_.n, task_columns_))),
+        panel_(Parallel("panel",
+                        CeilDiv(sizes_.n, task_columns_ * blocking_.panel))),
+        in_panel_(Parallel(
+            "across",
+            Min(blocking_.panel, CeilDiv(sizes_.n, task_columns_) -
+                                     panel_.variable * blocking_.panel))),
+        across_(panel_.variable * blocking_.panel +
+                (blocking_.panel > 1 ? in_panel_.variable : 0)),
         down_(Parallel("down", CeilDiv(sizes_.m, task_rows_))),
         tile_(Parallel("tile", Min(blocking_.tiles,
                                    CeilDiv(sizes_.m, blocking_.rows) -
                                        down_.variable * blocking_.tiles))),
-        strip_(Parallel("strip",
-                        Min(blocking_.strips,
-                            Strips() - across_.variable * blocking_.strips))),
+        strip_(Parallel("strip", Min(blocking_.strips,
+                                     Strips() - across_ * blocking_.strips))),
         lane_(Parallel("lane", blocking_.lanes)),
         facts_(FactsAboutRows()) {}
 
@@ -129,7 +135,7 @@ class Tiler {
     left_read_ = ReadLeft();
     ReadRight();
     // The tasks that read the same strips follow one another.
-    LoopSpec loop = {Joined<LoopDim>({batch_, depth_.parts, {across_, down_}})};
+    LoopSpec loop = {Joined<LoopDim>({batch_, depth_.parts, {panel_, down_}})};
     left_read_.data = Convert(left_read_.data, element_);
     std::vector<Value*> inputs;
     for (Value* data : {&left_read_.data, &in_place_.data, &packed_}) {
@@ -146,7 +152,8 @@ class Tiler {
     loop.outputs = {product};
     b_.Loop(loop, [&](absl::Span<const Value> buffers) {
       for (size_t i = 0; i < inputs.size(); ++i) *inputs[i] = buffers[i];
-      EmitTask(buffers.back());
+      ForEach(blocking_.panel > 1 ? Dims{in_panel_} : Dims(),
+              [&] { EmitTask(buffers.back()); });
       return Values();
     });
     const Value sums = b_.Make({Opcode::kToTensor, {product}});
@@ -243,7 +250,7 @@ class Tiler {
     }
     ForEach(depth_.chunks, [&] { EmitChunk(sums); });
     const Indexes first = {down_.variable * task_rows_,
-                           across_.variable * task_columns_};
+                           across_ * task_columns_};
     const LoopDim row = Parallel("row", Min(task_rows_, sizes_.m - first[0]));
     const LoopDim column =
         Parallel("column", Min(task_columns_, sizes_.n - first[1]));
@@ -344,7 +351,7 @@ class Tiler {
   }
 
   Value LoadRight(bool is_packed, int64_t vector) const {
-    const Index strip = across_.variable * blocking_.strips + strip_.variable;
+    const Index strip = across_ * blocking_.strips + strip_.variable;
     const Index column = vector * blocking_.lanes + lane_.variable;
     if (!is_packed) {
       const Indexes at =
@@ -386,7 +393,9 @@ class Tiler {
 
   const Dims batch_;
   const Depth depth_;
-  const LoopDim across_;
+  const LoopDim panel_;
+  const LoopDim in_panel_;
+  const Index across_;  // Counts tasks.
   const LoopDim down_;
   const LoopDim tile_;
   const LoopDim strip_;
