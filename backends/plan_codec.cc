@@ -201,7 +201,8 @@ class Reader {
   template <typename... T>
   void Get(std::variant<T...>& value) {
     auto index = Read<size_t>();
-    if (!((index-- == 0 && (value = Read<T>(), true)) || ...)) Fail();
+    if (index >= sizeof...(T)) return Fail();
+    ((index-- == 0 ? Get(value.template emplace<T>()) : void()), ...);
   }
 
   void Get(Index& index) {
