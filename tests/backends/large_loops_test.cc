@@ -44,7 +44,6 @@ Values Recurrence(Builder& b, const Values& x) {
       [&](Value h, Value input) { return Tanh(MatMul(h, x[1]) + input); })};
 }
 
-// The product with the transposed weights reads a packed copy of them.
 Values Gradient(Builder& b, const Values& x) {
   const Index& trips = x[0].dims()[0];
   const Value states = Recurrence(b, x)[0];
@@ -87,17 +86,29 @@ Values ConjugateGradients(Builder& b, const Values& x) {
   })[0]};
 }
 
+// The transform's kernels appear only after the rules have hoisted what they
+// can.
+Values Damping(Builder& b, const Values& x) {
+  return Repeat(b, x[0].dims()[0], {x[1]}, [&](Carried c) {
+    const Value gain =
+        Fft(Complex(x[1], 0), FftType::kFft, {x[1].dims()[1].constant()});
+    return Values{c[0] * Real(gain)};
+  });
+}
+
 struct Program {
   const char* name;
   Values (*body)(Builder&, const Values&);
-  // In one trip of each loop, without those that only move scalars.
+  // In one trip of each loop, without those that only move scalars. A step with
+  // a product may lay out an operand, multiply, finish, and stack a row.
   int most_kernels;
 };
 
 constexpr Program kPrograms[] = {
     {"heat", Heat, 1},
-    {"recurrence", Recurrence, 3},
-    {"gradient", Gradient, 6},
+    {"recurrence", Recurrence, 4},
+    {"gradient", Gradient, 8},
+    {"damping", Damping, 1},
     {"conjugate gradients", ConjugateGradients, 2}};
 
 Module After(absl::string_view last, const ProgramBody& body) {
@@ -162,7 +173,8 @@ Values PartialScans(Builder& b, const Values& x) {
 
 TEST_P(LargeLoopResultTest, MatchTheInterpreter) {
   const std::vector<std::string> types = {"f32[T, 3, 21]", "f32[21, 21]"};
-  for (const auto body : {Gradient, ConjugateGradients, PartialScans}) {
+  for (const auto body :
+       {Gradient, ConjugateGradients, Damping, PartialScans}) {
     ASSERT_OK_AND_ASSIGN(const Executable f,
                          CompileProgram(types, body, options()));
     ASSERT_OK_AND_ASSIGN(const Executable reference,

@@ -311,7 +311,7 @@ def block_quantize(n: int) -> Program:
     def quantize(w: Array) -> Array:
         blocks = w.reshape(n, -1, 32)
         scale = jnp.abs(blocks).max(-1, keepdims=True) / 7
-        q = (jnp.floor(blocks / scale) + 8).astype(jnp.uint8).clip(0, 15)
+        q = (jnp.round(blocks / scale) + 8).astype(jnp.uint8).clip(0, 15)
         return (q[..., ::2] | q[..., 1::2] << 4).astype(jnp.float32), scale
 
     return quantize, [normal(n, 1024)]
