@@ -101,7 +101,8 @@ absl::StatusOr<Plan> Lower(Module& module, const Target& target,
 
 absl::StatusOr<Toolchain> Toolchain::For(absl::string_view arch) {
   if (arch == kThisCpu) return CpuToolchain(arch, CpuTarget());
-  if (const CpuLevel* level = FindCpuLevel(arch)) {
+  if (const CpuLevel* level = FindCpuLevel(arch);
+      level != nullptr && level->compiles_here) {
     return CpuToolchain(arch, CpuTarget(level->register_bytes));
   }
   if (CudaArch::Parse(arch).capability > 0) {
@@ -109,10 +110,10 @@ absl::StatusOr<Toolchain> Toolchain::For(absl::string_view arch) {
   }
   std::string levels;
   for (const CpuLevel& level : CpuLevels()) {
-    absl::StrAppend(&levels, level.name, ", ");
+    if (level.compiles_here) absl::StrAppend(&levels, level.name, ", ");
   }
-  return Invalid("no architecture '", arch, "'; name one of ", levels,
-                 "or a GPU's, such as sm_90 or compute_90");
+  return Invalid("this machine can't compile for '", arch, "'; name one of ",
+                 levels, "or a GPU's, such as sm_90 or compute_90");
 }
 
 absl::Status CompileKernels(Plan& plan, const Toolchain& toolchain,

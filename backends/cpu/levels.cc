@@ -17,11 +17,11 @@ absl::Span<const CpuLevel> CpuLevels() {
 #else
   constexpr bool kIsX86 = false, v2 = false, v3 = false, v4 = false;
 #endif
-  static const CpuLevel levels[] = {{"x86-64", 16, kIsX86},
-                                    {"x86-64-v2", 16, v2},
-                                    {"x86-64-v3", 32, v3},
-                                    {"x86-64-v4", 64, v4},
-                                    {"armv8-a", 16, !kIsX86}};
+  static const CpuLevel levels[] = {{"x86-64", 16, kIsX86, kIsX86},
+                                    {"x86-64-v2", 16, kIsX86, v2},
+                                    {"x86-64-v3", 32, kIsX86, v3},
+                                    {"x86-64-v4", 64, kIsX86, v4},
+                                    {"armv8-a", 16, !kIsX86, !kIsX86}};
   return levels;
 }
 

@@ -14,6 +14,7 @@ inline constexpr absl::string_view kThisCpu = "native";
 struct CpuLevel {
   absl::string_view name;  // As compilers spell it.
   int register_bytes;
+  bool compiles_here;  // It extends this machine's instruction set.
   bool runs_here;
 };
 
