@@ -1,5 +1,8 @@
 graft_tests(graft_backend_testing)
 
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)
+target_sources(differential_test PRIVATE ${fuzz_sources})
+
 # cpp_api_test includes the manual's C++: the first `count` blocks of
 # docs/NAME.md, as NAME.inc.
 function(graft_snippets name count)

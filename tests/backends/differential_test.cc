@@ -1,155 +1,295 @@
-// Random programs against the interpreter: after each pass, under the targets'
-// schedules and random ones, and as compiled code.
+// Random programs against the interpreter: after each pass, and as compiled
+// code. docs/testing.md says how to run more of them.
 
-#include <random>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <iostream>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "gmock/gmock.h"
 #include "graft/backends/cpu/schedule.h"
 #include "graft/backends/cuda/schedule.h"
 #include "graft/backends/executable.h"
+#include "graft/ir/cloner.h"
+#include "graft/ir/formats/npz.h"
 #include "graft/ir/formats/text.h"
 #include "graft/ir/interpreter/interpreter.h"
+#include "graft/ir/sample_tensors.h"
+#include "graft/ir/tensor_ops.h"
 #include "graft/ir/verifier.h"
-#include "graft/rewrite/schedule/kernel_facts.h"
-#include "graft/rewrite/schedule/schedule.h"
+#include "tests/backends/fuzz/random_pipeline.h"
+#include "tests/backends/fuzz/random_program.h"
 #include "tests/backends/run_program.h"
 #include "tests/support/backends.h"
-#include "tests/support/random_loops.h"
-#include "tests/support/random_programs.h"
 #include "tests/support/testing.h"
 
-namespace graft {
+namespace graft::fuzz {
 namespace {
 
-using Results = std::vector<std::vector<Tensor>>;
+using Tensors = std::vector<Tensor>;
+using Runner = std::function<absl::StatusOr<Tensors>(const Tensors& inputs)>;
 
-// One in three is made of loops and branches, and so is each from a million on.
-absl::StatusOr<RandomProgram> ProgramFor(uint64_t seed, int64_t max_elements) {
-  return seed >= 1000000 || seed / 3 % 3 == 2
-             ? MakeRandomLoops(seed)
-             : MakeRandomProgram(seed, max_elements);
+// The RNG's state lasts from call to call, as in an executable.
+Runner Interpreter(const Module& module) {
+  return [&module, globals = GlobalValues()](const Tensors& inputs) mutable {
+    return Interpret(module, inputs, &globals);
+  };
 }
 
-absl::StatusOr<Results> InterpretAll(const Module& module,
-                                     const RandomProgram& program) {
-  Results results;
-  for (const std::vector<Tensor>& inputs : program.calls) {
-    GRAFT_ASSIGN_OR_RETURN(results.emplace_back(), Interpret(module, inputs));
+// The outputs of all the calls.
+absl::StatusOr<Tensors> RunAll(const RandomProgram& program,
+                               const Runner& run) {
+  Tensors all;
+  for (const RandomProgram::Call& call : program.calls) {
+    GRAFT_ASSIGN_OR_RETURN(const Tensors outputs, run(call.inputs));
+    all.insert(all.end(), outputs.begin(), outputs.end());
   }
-  return results;
+  return all;
 }
 
-absl::Status Compare(const Results& actual, const Results& expected) {
-  for (size_t call = 0; call < expected.size(); ++call) {
-    for (size_t i = 0; i < expected[call].size(); ++i) {
-      const testing::AssertionResult same =
-          TensorsMatch(actual[call][i], expected[call][i]);
-      if (!same)
-        return Invalid("call ", call, ", output ", i, ": ", same.message());
+// A program, and what the interpreter makes of it as it was written.
+struct Subject {
+  absl::Status Compare(const Runner& run) const {
+    GRAFT_ASSIGN_OR_RETURN(const Tensors actual, RunAll(program, run));
+    for (size_t i = 0; i < expected.size(); ++i) {
+      GRAFT_RETURN_IF_ERROR(WithContext(CompareTensors(actual[i], expected[i]),
+                                        absl::StrCat("output ", i)));
     }
-  }
-  return absl::OkStatus();
-}
-
-// Any legal splits and cuts, with factors small enough for small tensors.
-class RandomChooser {
- public:
-  explicit RandomChooser(uint64_t seed) : random_(seed) {}
-
-  std::vector<Variant> operator()(const KernelFacts& facts) {
-    if (facts.can_cut && !facts.is_part && Below(3) == 0)
-      return {{{}, {.cut = {1 + Below(20), Below(2) == 0}}}};
-    Schedule schedule;
-    Split(facts.root, /*has_lanes=*/false, /*copies=*/1, schedule);
-    if (!facts.can_share_rows) return {{{}, schedule}};
-    Schedule staged = schedule;
-    staged.staging = {40};
-    for (const DimFacts& dim : facts.root.dims) staged.splits.erase(dim.name);
-    return {{{40 - facts.LongestRow()}, staged}, {{}, schedule}};
+    return absl::OkStatus();
   }
 
- private:
-  int Below(int n) { return static_cast<int>(random_() % n); }
-
-  void Split(const LoopFacts& loop, bool has_lanes, int copies,
-             Schedule& schedule) {
-    for (const DimFacts& dim : loop.dims) {
-      graft::Split& split = schedule.splits[dim.name] = {.serial = 1 + Below(3),
-                                                         .peel = Below(2) == 0};
-      if (!dim.can_interleave) continue;
-      if (copies < 4) split.copies = 1 + Below(4);
-      if (!has_lanes && Below(2) == 0) split.lanes = 2 << Below(3);
-      copies *= split.copies;
-      has_lanes |= split.lanes > 1;
-    }
-    for (const LoopFacts& inner : loop.inner)
-      Split(inner, has_lanes, copies, schedule);
-  }
-
-  std::mt19937_64 random_;
+  const RandomProgram& program;
+  Tensors expected;
 };
 
-void ExpectPassesKeepResults(
-    const std::function<Target(uint64_t seed)>& target_for, int count) {
-  for (const uint64_t seed : FuzzSeeds(count)) {
-    ASSERT_OK_AND_ASSIGN(RandomProgram program, ProgramFor(seed, 1200));
-    const std::string source = PrintText(program.module);
-    ASSERT_OK_AND_ASSIGN(const Results expected,
-                         InterpretAll(program.module, program));
-    const auto check = [&](const Pass& pass,
-                           const Module& module) -> absl::Status {
-      GRAFT_RETURN_IF_ERROR(WithContext(Verify(module), pass.name));
-      if (pass.name != "fuse" && pass.name != "plan-buffers")
-        return absl::OkStatus();
-      const absl::StatusOr<Results> actual = InterpretAll(module, program);
-      return WithContext(
-          actual.ok() ? Compare(*actual, expected) : actual.status(),
-          pass.name);
+using Check = std::function<absl::Status(const Subject&)>;
+
+// Aborted if the program itself is at fault.
+absl::Status Apply(const Check& check, const RandomProgram& program) {
+  absl::StatusOr<Tensors> expected =
+      RunAll(program, Interpreter(program.module));
+  if (!expected.ok()) return absl::AbortedError(expected.status().message());
+  return check({program, *std::move(expected)});
+}
+
+RandomProgram ShrinkFor(const Check& check, RandomProgram program) {
+  return Shrink(std::move(program), [&](const RandomProgram& smaller) {
+    const absl::Status status = Apply(check, smaller);
+    return !status.ok() && !absl::IsAborted(status);
+  });
+}
+
+absl::Status CheckEachPass(const Subject& subject, const Pipeline& pipeline,
+                           const Target& target) {
+  GRAFT_ASSIGN_OR_RETURN(Module module, CloneModule(subject.program.module));
+  std::string text = PrintText(module);
+  return RunPasses(pipeline, target, module, [&](const Pass& pass, auto&) {
+    if (std::exchange(text, PrintText(module)) == text) return absl::OkStatus();
+    absl::Status status = Verify(module);
+    if (status.ok()) status = subject.Compare(Interpreter(module));
+    return WithContext(status, absl::StrCat("after ", pass.name));
+  });
+}
+
+// Several times as quick, unless it fails and must name the pass.
+absl::Status CheckLastPass(const Subject& subject, const Pipeline& pipeline,
+                           const Target& target) {
+  GRAFT_ASSIGN_OR_RETURN(Module module, CloneModule(subject.program.module));
+  if (RunPasses(pipeline, target, module).ok() &&
+      subject.Compare(Interpreter(module)).ok())
+    return absl::OkStatus();
+  GRAFT_RETURN_IF_ERROR(CheckEachPass(subject, pipeline, target));
+  return Internal("the passes failed, but not a second time");
+}
+
+// Saves the program, and the inputs of its first call, where the test runs.
+std::string Save(const RandomProgram& program, uint64_t seed) {
+  const std::string stem =
+      std::filesystem::absolute(absl::StrCat("seed-", seed));
+  std::ofstream(stem + ".graft") << PrintText(program.module);
+  std::vector<NamedTensor> inputs;
+  for (const Value input : program.module.main().inputs())
+    inputs.push_back({input.name(), program.calls[0].inputs[input.position()]});
+  EXPECT_OK(WriteNpz(stem + ".npz", inputs));
+  return stem + ".graft";
+}
+
+// Tries the first `count` seeds, or GRAFT_FUZZ_SEEDS, which is "first:count".
+void Fuzz(uint64_t count, int64_t max_elements,
+          const std::function<Check(uint64_t seed)>& check_for) {
+  constexpr int kMaxFailures = 8;
+  uint64_t first = 0;
+  const char* range = std::getenv("GRAFT_FUZZ_SEEDS");
+  if (range != nullptr) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(range, ':');
+    ASSERT_TRUE(absl::SimpleAtoi(parts.first, &first) &&
+                absl::SimpleAtoi(parts.second, &count))
+        << "GRAFT_FUZZ_SEEDS is " << range;
+  }
+  int failures = 0;
+  for (uint64_t seed = first; seed < first + count; ++seed) {
+    // So that a crash, or a run that is cut short, shows where it was.
+    if (range != nullptr) std::cerr << "seed " << seed << "\r";
+    SCOPED_TRACE(absl::StrCat("seed ", seed));
+    // Small programs are cheap, and only large ones reach some schedules.
+    ASSERT_OK_AND_ASSIGN(
+        RandomProgram program,
+        MakeRandomProgram(seed, max_elements / (seed % 7 == 0 ? 1 : 6)));
+    const Check check = check_for(seed);
+    if (Apply(check, program).ok()) continue;
+    program = ShrinkFor(check, std::move(program));
+    ADD_FAILURE() << Apply(check, program).message() << "\n"
+                  << Save(program, seed) << ":\n"
+                  << PrintText(program.module);
+    ASSERT_LT(++failures, kMaxFailures);
+  }
+}
+
+Target TargetFor(uint64_t seed) {
+  return seed % 5 < 3 ? CpuTarget(16 << seed % 5) : CudaTarget();
+}
+
+TEST(PassesTest, EachKeepsTheResults) {
+  Fuzz(60, 1500, [](uint64_t seed) {
+    return [seed](const Subject& subject) {
+      return CheckEachPass(subject, RandomPipeline(seed), TargetFor(seed));
     };
-    EXPECT_OK(
-        RunPasses(DefaultPipeline(), target_for(seed), program.module, check))
-        << "seed " << seed << "\n"
-        << source;
+  });
+}
+
+TEST(PassesTest, TogetherKeepTheResults) {
+  Fuzz(150, 2400, [](uint64_t seed) {
+    return [seed](const Subject& subject) {
+      return CheckLastPass(subject, RandomPipeline(seed), TargetFor(seed));
+    };
+  });
+}
+
+class CompiledCodeTest : public BackendTest {};
+GRAFT_TEST_ON_BACKENDS(CompiledCodeTest, Backend::kCpu, Backend::kCuda);
+
+TEST_P(CompiledCodeTest, MatchesTheInterpreter) {
+  Fuzz(backend() == Backend::kCpu ? 20 : 8, 48000, [](uint64_t seed) {
+    return [seed](const Subject& subject) -> absl::Status {
+      GRAFT_ASSIGN_OR_RETURN(Module module,
+                             CloneModule(subject.program.module));
+      GRAFT_ASSIGN_OR_RETURN(
+          const Executable executable,
+          Compile(std::move(module),
+                  {.backend = backend(), .pipeline = RandomPipeline(seed)}));
+      return subject.Compare(
+          [&](const Tensors& inputs) { return Call(executable, inputs); });
+    };
+  });
+}
+
+// ---- The tests of the fuzzer itself.
+
+TEST(GeneratorTest, MakesEveryOpAndTypeThatAGraphHolds) {
+  std::set<Opcode> ops;
+  std::set<ElementType> elements;
+  for (uint64_t seed = 0; seed < 2000; ++seed) {
+    ASSERT_OK_AND_ASSIGN(const RandomProgram program,
+                         MakeRandomProgram(seed, 100));
+    program.module.main().body().Walk([&](Op& op) {
+      ops.insert(op.opcode());
+      for (const Value result : op.results()) elements.insert(result.element());
+    });
   }
-}
-
-TEST(DifferentialPassesTest, CpuSchedules) {
-  ExpectPassesKeepResults(
-      [](uint64_t seed) { return CpuTarget(16 << seed % 3); }, 60);
-}
-
-TEST(DifferentialPassesTest, CudaSchedules) {
-  ExpectPassesKeepResults([](uint64_t) { return CudaTarget(); }, 30);
-}
-
-TEST(DifferentialPassesTest, RandomSchedules) {
-  ExpectPassesKeepResults(
-      [](uint64_t seed) {
-        return Target{.name = "random",
-                      .choose_schedules = RandomChooser(seed)};
-      },
-      100);
-}
-
-class DifferentialTest : public BackendTest {};
-GRAFT_TEST_ON_BACKENDS(DifferentialTest, Backend::kCpu, Backend::kCuda);
-
-TEST_P(DifferentialTest, CompiledCodeMatchesTheInterpreter) {
-  for (const uint64_t seed : FuzzSeeds(backend() == Backend::kCpu ? 40 : 15)) {
-    ASSERT_OK_AND_ASSIGN(RandomProgram program, ProgramFor(seed, 50000));
-    SCOPED_TRACE(absl::StrCat("seed ", seed, "\n", PrintText(program.module)));
-    ASSERT_OK_AND_ASSIGN(const Results expected,
-                         InterpretAll(program.module, program));
-    ASSERT_OK_AND_ASSIGN(const Executable executable,
-                         Compile(std::move(program.module), options()));
-    Results actual;
-    for (const std::vector<Tensor>& inputs : program.calls) {
-      ASSERT_OK_AND_ASSIGN(actual.emplace_back(), Call(executable, inputs));
-    }
-    EXPECT_OK(Compare(actual, expected));
+  // The passes make the rest: these, library calls and scheduled ops.
+  std::vector<absl::string_view> absent;
+  for (const OpInfo& op : AllOps()) {
+    if (!ops.contains(op.opcode) && !op.Has(kLibraryCall | kScheduled))
+      absent.push_back(op.name);
   }
+  EXPECT_THAT(absent, testing::UnorderedElementsAre(
+                          "alloc", "bind_index", "check", "copy", "for",
+                          "global", "parallel", "swap", "to_buffer",
+                          "to_tensor", "view", "when"));
+  EXPECT_EQ(elements.size(), kNumElementTypes - 1) << "all but i128";
+}
+
+struct PlantedBug {
+  const char* name;
+  const char* before;  // The pass.
+  Opcode opcode;
+  void (*plant)(Op& op, Builder& b);
+};
+
+void Drop(Op& op, Value instead) {
+  if (instead.type() == op.result().type())
+    op.result().ReplaceAllUsesWith(instead);
+}
+
+constexpr PlantedBug kPlantedBugs[] = {
+    {"MaximumLosesNan", "simplify", Opcode::kMaximum,
+     [](Op& op, Builder&) {
+       const Value a = op.operand(0), b = op.operand(1);
+       if (IsFloat(a.element())) Drop(op, Select(Gt(a, b), a, b));
+     }},
+    {"NegationLosesTheSignOfZero", "simplify", Opcode::kNegate,
+     [](Op& op, Builder&) { Drop(op, 0 - op.operand(0)); }},
+    {"NarrowingIsDropped", "simplify", Opcode::kConvert,
+     [](Op& op, Builder&) {
+       if (const Op* first = op.operand(0).DefinedBy(Opcode::kConvert))
+         Drop(op, first->operand(0));
+     }},
+    {"ConvolutionIgnoresReversal", "inline", Opcode::kConvolution,
+     [](Op& op, Builder&) {
+       op.SetAttribute("window_reversal",
+                       std::vector<int64_t>(op.result().rank() - 2));
+     }},
+    {"DrawsOverlap", "lower-rng-state", Opcode::kRngGetAndUpdateState,
+     [](Op& op, Builder&) {
+       if (op.num_operands() == 0) op.SetAttribute("delta", int64_t{1});
+     }},
+    {"LastVectorIsNotMasked", "lower-loops", Opcode::kStore,
+     [](Op& op, Builder&) {
+       if (op.attributes().Has("lane"))
+         op.SetAttribute("where", std::vector<Index>{0});
+     }},
+};
+
+class PlantedBugTest : public testing::TestWithParam<PlantedBug> {};
+INSTANTIATE_TEST_SUITE_P(, PlantedBugTest, testing::ValuesIn(kPlantedBugs),
+                         [](const auto& info) { return info.param.name; });
+
+TEST_P(PlantedBugTest, IsFoundNamedAndShrunk) {
+  const PlantedBug& bug = GetParam();
+  const auto plant = [&](Module& module, const Target&) {
+    module.main().body().Walk([&](Op& op) {
+      Builder b(op);
+      if (op.Is(bug.opcode)) bug.plant(op, b);
+    });
+    return absl::OkStatus();
+  };
+  Pipeline pipeline = DefaultPipeline();
+  ASSERT_OK(InsertBefore(pipeline, bug.before, {"planted", plant}));
+  while (pipeline.back().name != "planted") pipeline.pop_back();
+  const Check check = [&](const Subject& subject) {
+    return CheckLastPass(subject, pipeline, CpuTarget(32));
+  };
+  for (uint64_t seed = 0; seed < 500; ++seed) {
+    ASSERT_OK_AND_ASSIGN(RandomProgram program, MakeRandomProgram(seed, 100));
+    if (Apply(check, program).ok()) continue;
+    program = ShrinkFor(check, std::move(program));
+    EXPECT_TRUE(FailsWith(Apply(check, program), "after planted"));
+    const std::string text = PrintText(program.module);
+    EXPECT_OK(ParseText(text));
+    int ops = 0;
+    program.module.main().body().Walk([&](Op&) { ++ops; });
+    EXPECT_LE(ops, 20) << text;
+    return;
+  }
+  FAIL() << "no program found it";
 }
 
 }  // namespace
-}  // namespace graft
+}  // namespace graft::fuzz
