@@ -7,6 +7,7 @@
 #include "graft/rewrite/fusion/bufferize_loops.h"
 #include "graft/rewrite/fusion/epilogues.h"
 #include "graft/rewrite/fusion/fuse.h"
+#include "graft/rewrite/fusion/prologues.h"
 #include "graft/rewrite/lowerings/expand_composites.h"
 #include "graft/rewrite/lowerings/flatten_unranked.h"
 #include "graft/rewrite/lowerings/inline.h"
@@ -40,6 +41,7 @@ Pipeline DefaultPipeline() {
       {"bufferize-loops", BufferizeLoops},
       {"fuse", Fuse},
       {"fuse-epilogues", FuseEpilogues},
+      {"fuse-prologues", FusePrologues},
       {"merge-kernels", MergeKernels},
       {"split-complex", SplitComplex},
       {"widen-halves", WidenHalves},

@@ -7,15 +7,19 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "graft/ir/cloner.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/engine/dead_code.h"
+#include "graft/rewrite/fusion/buffer_uses.h"
 
 namespace graft {
 namespace {
 
+using fusion::Footprint;
+using fusion::Layout;
+using fusion::OffsetOf;
+using fusion::RootOf;
 using Indexes = std::vector<Index>;
 
 // These keep the pass linear, and the code small.
@@ -23,72 +27,15 @@ constexpr int kMaxOpsBetween = 64;
 constexpr int kMaxEpilogues = 8;
 constexpr size_t kMaxAddedOps = 512;
 
-Value RootOf(const Op& access) { return RootBuffer(access.operands().back()); }
-
-Index OffsetOf(const Op& access, const Substitution& substitution = {}) {
-  Indexes at = access.attributes().GetIndexes("at");
-  for (Index& index : at) index = index.Substitute(substitution);
-  return Linearize(at, access.operands().back().dims());
-}
-
-// The host's buffers that an op uses, at any depth.
-struct Footprint {
-  explicit Footprint(Op& root) {
-    root.Walk([&](Op& op) {
-      if (op.Is(Opcode::kView)) return;
-      for (const Value operand : op.operands()) {
-        if (operand.type().is_buffer && IsHostBuffer(operand))
-          used.insert(RootBuffer(operand));
-      }
-      for (const Value buffer : WrittenBuffers(op)) {
-        if (IsHostBuffer(buffer)) written.insert(RootBuffer(buffer));
-      }
-    });
-  }
-
-  bool Overwrites(const Footprint& other) const {
-    return std::any_of(written.begin(), written.end(), [&](Value buffer) {
-      return other.used.contains(buffer);
-    });
-  }
-
-  absl::flat_hash_set<Value> used;
-  absl::flat_hash_set<Value> written;
-};
-
 // A kernel with one iteration for each element of a buffer, which it loads.
 struct Epilogue {
   static std::optional<Epilogue> Of(Op& kernel, const Footprint& producer);
-  // The kernel's variables in the iteration that loads what `store` stores.
-  Substitution IterationFor(const Op& store) const;
 
   Op* kernel = nullptr;
   Op* load = nullptr;
   size_t ops = 0;
-  Indexes variables = {};  // From the buffer's slowest axis to its fastest.
-  Indexes extents = {};
+  Layout layout = {};
 };
-
-// Fills in the variables, if the load's offset counts through the whole buffer.
-bool FindLayout(Epilogue& epilogue) {
-  const Index offset = OffsetOf(*epilogue.load);
-  std::vector<LoopDim> dims = LoopView(*epilogue.kernel).dims();
-  while (!dims.empty()) {
-    const auto next =
-        std::find_if(dims.begin(), dims.end(), [&](const LoopDim& dim) {
-          return dim.is_parallel() && dim.lower() == 0 && dim.step == 1 &&
-                 dim.upper().IsSize() &&
-                 offset.StrideOf(dim.name()) == Product(epilogue.extents);
-        });
-    if (next == dims.end()) return false;
-    epilogue.variables.insert(epilogue.variables.begin(), next->variable);
-    epilogue.extents.insert(epilogue.extents.begin(), next->upper());
-    dims.erase(next);
-  }
-  return offset == Linearize(epilogue.variables, epilogue.extents) &&
-         Product(epilogue.extents) ==
-             RootOf(*epilogue.load).shape().NumElements();
-}
 
 std::optional<Epilogue> Epilogue::Of(Op& kernel, const Footprint& producer) {
   if (!kernel.Is(Opcode::kLoop)) return std::nullopt;
@@ -110,17 +57,12 @@ std::optional<Epilogue> Epilogue::Of(Op& kernel, const Footprint& producer) {
   // A wider value would leave the whole producer with fewer lanes.
   const ElementType element = epilogue.load->result().element();
   if (element != RootOf(*epilogue.load).element() ||
-      widest > std::max(ByteWidth(element), 4) || !FindLayout(epilogue))
+      widest > std::max(ByteWidth(element), 4))
     return std::nullopt;
+  std::optional<Layout> layout = Layout::Of(kernel, *epilogue.load);
+  if (!layout) return std::nullopt;
+  epilogue.layout = *std::move(layout);
   return epilogue;
-}
-
-Substitution Epilogue::IterationFor(const Op& store) const {
-  const Indexes at = Delinearize(OffsetOf(store), extents);
-  Substitution iteration;
-  for (size_t d = 0; d < at.size(); ++d)
-    iteration[variables[d].AsAtom()->name] = at[d];
-  return iteration;
 }
 
 // True if only parallel loops repeat the store, so that it writes no element
@@ -139,7 +81,7 @@ bool CanFollow(const Op& store, const Epilogue& epilogue) {
   const std::optional<Index> own = OffsetOf(store).StrideOf(innermost);
   if (!own || store.operand(0).type() != epilogue.load->result().type())
     return false;
-  const Substitution iteration = epilogue.IterationFor(store);
+  const Substitution iteration = epilogue.layout.IterationFor(store);
   for (const Op& op : epilogue.kernel->region()) {
     if (!IsAccess(op)) continue;
     const std::optional<Index> stride =
@@ -172,21 +114,16 @@ bool CanFuse(Op& producer, const Epilogue& epilogue) {
 }
 
 bool IsUsedOnlyBy(Value buffer, const Op& first, const Op& second) {
-  for (const Op* user : buffer.Users()) {
-    if (user->Is(Opcode::kView)) {
-      if (!IsUsedOnlyBy(user->result(), first, second)) return false;
-      continue;
-    }
-    while (!IsHostLevel(*user->block())) user = user->parent();
-    if (user != &first && user != &second) return false;
-  }
-  return true;
+  const std::vector<Op*> users = fusion::HostUsers(buffer);
+  return std::all_of(users.begin(), users.end(), [&](const Op* user) {
+    return user == &first || user == &second;
+  });
 }
 
 // `copier` has the epilogue's buffers, and `stored` stands for its load.
 void CopyEpilogue(const Epilogue& epilogue, const Op& store, Value stored,
                   Cloner copier) {
-  copier.substitution() = epilogue.IterationFor(store);
+  copier.substitution() = epilogue.layout.IterationFor(store);
   copier.set_renames_variables(true);
   copier.Map(epilogue.load->result(), stored);
   const Indexes& guards = store.attributes().GetIndexes("where");
@@ -281,11 +218,7 @@ class EpilogueFuser {
   // epilogue. Returns the loop that takes the place of both, or else null.
   absl::StatusOr<Op*> FuseNext(Op& producer) {
     const Footprint own(producer);
-    // Several ops may name one global, which hides what depends on it.
-    if (std::any_of(own.used.begin(), own.used.end(), [](Value buffer) {
-          return buffer.DefinedBy(Opcode::kGlobal) != nullptr;
-        }))
-      return nullptr;
+    if (own.HasGlobal()) return nullptr;
     Op* next = producer.next();
     for (int between = 0;; next = next->next(), ++between) {
       if (next == nullptr || between > kMaxOpsBetween) return nullptr;
