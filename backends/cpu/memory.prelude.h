@@ -44,6 +44,30 @@ GRAFT_INLINE void StoreVector(T* p, Vec<T, N> x) {
   }
 }
 
+//# Prefetch
+GRAFT_INLINE void Prefetch(const void* p) { __builtin_prefetch(p); }
+
+//# Gather
+template <typename T, int N>
+GRAFT_INLINE Vec<T, N> Gather(const T* p, Vec<i32, N> offsets) {
+#if GRAFT_AVX512
+  if constexpr (sizeof(T) >= 4 && sizeof(T) * N >= 16 && kFits<T, N>) {
+    Vec<T, N> x{};
+    u16 lanes = 0xFFFF;
+#define GRAFT_GATHER(bytes, instruction)          \
+  if constexpr (sizeof(T) == bytes)               \
+  asm(instruction " (%2,%3," #bytes "), %0%{%1%}" \
+      : "+&v"(x.raw), "+Yk"(lanes)                \
+      : "r"(p), "v"(offsets.raw)                  \
+      : "memory")
+    GRAFT_GATHER(4, "vpgatherdd");
+    GRAFT_GATHER(8, "vpgatherdq");
+    return x;
+  }
+#endif
+  return Generate<T, N>([&](int l) { return p[offsets.raw[l]]; });
+}
+
 //# LoadLanes StoreLanes
 GRAFT_INLINE int ClampLane(i64 lane, int count) {
   lane = lane < count ? lane : count;

@@ -36,6 +36,7 @@ constexpr int64_t kMaxPartialSums = 1 << 20;
 // Larger outputs would only push their own inputs out of the caches.
 constexpr int64_t kStreamingBytes = 12 << 20;
 constexpr int64_t kStreamingVectors = 1024;
+constexpr int kPrefetchBytes = 6 << 10;
 constexpr int kMaxGeneratedSolveOrder = 512;
 
 int RegisterBytes() {
@@ -96,7 +97,9 @@ class Chooser {
 
  private:
   Schedule Plain() const {
-    Schedule schedule = {.streaming = Streaming()};
+    Schedule schedule = {.streaming = Streaming(),
+                         .prefetch_bytes = PrefetchBytes(),
+                         .gathers = true};
     for (const LanePick& pick : picks_)
       Vectorize(*pick.loop, *pick.dim, schedule);
     if (root_.AllLocalBytes() > 0) ShareLoads(root_, schedule);
@@ -105,6 +108,23 @@ class Chooser {
                                                  .peel = true};
     SizeBlocks(schedule);
     return schedule;
+  }
+
+  // Ordered updates leave one core to read a long stream, which it does faster
+  // with more lines on their way than its own prefetcher asks for.
+  int PrefetchBytes() const {
+    const auto scatters_in_order = [](const LoopFacts& loop) {
+      return !loop.is_reorderable &&
+             std::any_of(loop.accesses.begin(), loop.accesses.end(),
+                         [](const AccessFacts& access) {
+                           return access.is_store &&
+                                  !access.gathers_along.empty();
+                         });
+    };
+    return std::any_of(root_.inner.begin(), root_.inner.end(),
+                       scatters_in_order)
+               ? kPrefetchBytes
+               : 0;
   }
 
   // Not if each lane has a long row that ends in the middle of a line, or if

@@ -98,6 +98,8 @@ class KernelPrinter {
       case Opcode::kAlloc:
         return PrintAlloc(op);
       case Opcode::kLoad:
+        if (op.num_operands() > 1)
+          return Define(op, memory_.Gather(op, Use(op.operand(0))));
         return memory_.Load(op, DeclareResult(op));
       case Opcode::kStore:
         return memory_.Store(op, Use(op.operand(0)));

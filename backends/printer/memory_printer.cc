@@ -136,11 +136,24 @@ void MemoryPrinter::Load(const Op& op, absl::string_view declaration) {
     code_->Line(declaration, " = ", SplatTo(access.type, LoadScalar(access)),
                 ";");
   } else if (const std::optional<Contiguous> run = Contiguous::Of(access)) {
+    if (const int64_t ahead = op.attributes().GetInt("prefetch")) {
+      code_->Line("Prefetch(",
+                  indices_->Address(access.memory.pointer, run->offset + ahead),
+                  ");");
+    }
     code_->Line(declaration, " = ", LoadContiguous(access, *run), ";");
   } else {
     indices_->Generate(declaration, access.type.element, access.lane,
                        [&] { return LoadScalar(access); });
   }
+}
+
+std::string MemoryPrinter::Gather(const Op& op, absl::string_view offsets) {
+  const Access access = AccessOf(op, op.operand(1));
+  const std::string load = absl::StrCat(
+      "Gather(", indices_->Address(access.memory.pointer, access.offset), ", ",
+      offsets, ")");
+  return OrZero(indices_->Condition(access.where), load, access.type);
 }
 
 void MemoryPrinter::Store(const Op& op, const std::string& value) {

@@ -34,6 +34,8 @@ class MemoryPrinter {
   void Alloc(const Op& op);
   // Prints `declaration = ...;`.
   void Load(const Op& op, absl::string_view declaration);
+  // The expression for a load that has offsets.
+  std::string Gather(const Op& op, absl::string_view offsets);
   void Store(const Op& op, const std::string& value);
   // The thread's own element of a register buffer.
   std::string OwnElement(Value buffer);

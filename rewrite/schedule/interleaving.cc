@@ -238,17 +238,27 @@ absl::Status Coalesce(const Family& family, std::vector<Op*>& dead) {
   return absl::OkStatus();
 }
 
-// Stores move to their family's last, so no other may come between them.
+// Loads move to their family's first and stores to its last, so no access whose
+// order matters may come between them.
 bool IsInterrupted(const Family& family) {
   const Value root = RootBuffer(family.buffer);
-  size_t stores = 0;
+  size_t accesses = 0;
   for (Op* op = family.first; op != family.last->next(); op = op->next()) {
     op->Walk([&](Op& inner) {
-      if (inner.Is(Opcode::kStore) && RootBuffer(inner.operand(1)) == root)
-        ++stores;
+      if (IsAccess(inner) && RootBuffer(inner.operands().back()) == root &&
+          (inner.Is(Opcode::kStore) || family.opcode == Opcode::kStore))
+        ++accesses;
     });
   }
-  return stores != family.members.size();
+  return accesses !=
+         (family.opcode == Opcode::kStore ? family.members.size() : 0);
+}
+
+// Its vectors then hold no element that another iteration may be writing.
+bool FillsItsRows(const Family& family) {
+  return family.stride == std::ssize(family.members) &&
+         IsUnbroken(family, family.members.begin()->first,
+                    family.stride.constant());
 }
 
 struct BufferUse {
@@ -294,7 +304,8 @@ absl::Status CoalesceBlock(Block& block) {
   std::vector<Value> buffers;
   absl::flat_hash_map<Value, BufferUse> uses;
   block.Walk([&](Op& op) {
-    if (op.Is(Opcode::kLoad)) uses[RootBuffer(op.operand(0))].is_loaded = true;
+    if (op.Is(Opcode::kLoad))
+      uses[RootBuffer(op.operands().back())].is_loaded = true;
     if (op.Is(Opcode::kStore)) uses[RootBuffer(op.operand(1))].is_stored = true;
   });
   for (Op& op : block) {
@@ -304,9 +315,7 @@ absl::Status CoalesceBlock(Block& block) {
     const Index& lane = op.attributes().GetIndex("lane");
     const Index& offset = op.attributes().GetIndexes("at")[0];
     const std::optional<Index> stride = offset.StrideOf(lane.AsAtom()->name);
-    const BufferUse& use = uses.at(RootBuffer(op.operands().back()));
-    if (!stride || ProveAtMost(*stride, 1) || (use.is_loaded && use.is_stored))
-      continue;
+    if (!stride || ProveAtMost(*stride, 1)) continue;
     const Family own = {
         op.opcode(), op.operands().back(),
         lane,        offset - *stride * lane - offset.constant(),
@@ -323,8 +332,10 @@ absl::Status CoalesceBlock(Block& block) {
   }
   std::vector<Op*> dead;
   for (const Value buffer : buffers) {
-    std::erase_if(by_buffer[buffer], [](const Family& family) {
-      return family.opcode == Opcode::kStore && IsInterrupted(family);
+    const BufferUse& use = uses.at(RootBuffer(buffer));
+    std::erase_if(by_buffer[buffer], [&](const Family& family) {
+      return use.is_stored && ((use.is_loaded && !FillsItsRows(family)) ||
+                               IsInterrupted(family));
     });
     for (const Family& family : by_buffer[buffer]) {
       if (absl::Status status = Coalesce(family, dead); !status.ok())

@@ -67,8 +67,12 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
   const std::optional<Index> stride = LaneStride(access, dim, lanes);
   if (stride == Index(0) || stride == Index(1)) return 1;
   if (stride == Index(-1)) return 2;
-  // What is both written and read is never shuffled, but goes lane by lane.
-  if (access.is_local) return lanes * 8;
+  // What is both written and read is shuffled only in whole rows.
+  const bool fills_rows =
+      stride && stride->is_constant() &&
+      Neighbours(loop, access, static_cast<int>(stride->constant())) ==
+          stride->constant();
+  if (access.is_local && !fills_rows) return lanes * 8;
   if (access.gathers_along.empty() && PeriodOf(access.offset, dim.name) > 1)
     return 2;
   const int64_t neighbours = Neighbours(loop, access, lanes * copies);

@@ -4,6 +4,8 @@
 
 #include "graft/ir/control_flow.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/schedule/dependence.h"
+#include "graft/rewrite/schedule/lane_offsets.h"
 #include "graft/rewrite/schedule/local_arrays.h"
 
 namespace graft {
@@ -97,6 +99,11 @@ class OpReplicator {
       return;
     spec.attributes.Set("lane", *placement_.lane);
     for (Type& type : spec.types) type.shape = Shape({placement_.lanes()});
+    if (schedule_.prefetch_bytes > 0 && op_.Is(Opcode::kLoad) &&
+        IsHostBuffer(op_.operand(0)) && !UsesRuntimeValue(op_)) {
+      spec.attributes.Set("prefetch", schedule_.prefetch_bytes /
+                                          ByteWidth(op_.result().element()));
+    }
     if (is_store && IsHostBuffer(op_.operand(1))) {
       spec.attributes.Set("streaming", Max(schedule_.streaming, 0));
     }
@@ -259,8 +266,12 @@ void Replicate(const Op& op, absl::Span<Instance> instances,
                       return AnyIndexUses(spec.attributes, entry.first);
                     });
     if (differs_by_lane) {
-      const Value result =
-          MakeByLanes(std::move(spec), instance, placement, builder);
+      Value result = op.Is(Opcode::kLoad) && schedule.gathers
+                         ? LoadWithOffsets(spec, *placement.lane,
+                                           instance.lane_values, builder)
+                         : Value();
+      if (!result)
+        result = MakeByLanes(std::move(spec), instance, placement, builder);
       if (op.num_results() > 0) instance.values[op.result()] = result;
     } else if (op.Is(Opcode::kStore) && placement.is_group_wide) {
       StoreFromOneThread(std::move(spec), builder);

@@ -80,6 +80,9 @@ struct Schedule {
   bool arrays_in_shared_memory = false;
   bool narrow_indices = false;
   Index streaming = 0;  // Vector stores bypass the caches if this is positive.
+  // Vector loads ask for the memory this far ahead of them.
+  int prefetch_bytes = 0;
+  bool gathers = false;  // A load may take a vector of offsets.
 };
 
 // The threads that share a row, or that each take an element of the domain.
