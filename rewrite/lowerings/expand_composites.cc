@@ -85,6 +85,11 @@ absl::Status ExpandComposites(Module& module, const Target& target) {
   const Pattern low = Pattern::Any("low");
   const Pattern high = Pattern::Any("high");
   const double infinity = std::numeric_limits<double>::infinity();
+  const auto for_target = [&](auto* expand) {
+    return [&target, expand](const Match& m, Builder& b) {
+      return expand(m, b, target);
+    };
+  };
   std::vector<Rule> rules = {
       Rule("clamp", Clamp(low, x, high), Minimum(Maximum(x, low), high)),
       Rule("is-finite", IsFinite(x), Compare(Abs(x), infinity, "LT")),
@@ -109,18 +114,13 @@ absl::Status ExpandComposites(Module& module, const Target& target) {
       Rule("gather", Opcode::kGather, ExpandGather),
       Rule("update-slice", Opcode::kDynamicUpdateSlice,
            ExpandDynamicUpdateSlice),
-      Rule("scatter", Opcode::kScatter,
-           [&](const Match& m, Builder& b) {
-             return ExpandScatter(m, b, target);
-           }),
-      Rule("cumulative", Opcode::kReduceWindow, ExpandCumulative),
+      Rule("scatter", Opcode::kScatter, for_target(ExpandScatter)),
+      Rule("cumulative", Opcode::kReduceWindow, for_target(ExpandCumulative)),
       Rule("reduce-window", Opcode::kReduceWindow, ExpandReduceWindow),
       Rule("select-and-scatter", Opcode::kSelectAndScatter,
            ExpandSelectAndScatter),
-      Rule(
-          "sort", Opcode::kSort,
-          [&](const Match& m, Builder& b) { return ExpandSort(m, b, target); }),
-      Rule("top-k", Opcode::kTopK, ExpandTopK),
+      Rule("sort", Opcode::kSort, for_target(ExpandSort)),
+      Rule("top-k", Opcode::kTopK, for_target(ExpandTopK)),
   };
   for (Rule& rule : ElementRules()) rules.push_back(std::move(rule));
   return ApplyRules(module, rules, RewriteOptions::Lowering(IsLegal));

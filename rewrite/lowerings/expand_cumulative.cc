@@ -1,5 +1,6 @@
-// A cumulative reduce_window takes linear time as a scan. A long axis is
-// scanned in blocks, which are parallel, and keep a sum's error low.
+// A cumulative reduce_window takes linear time as a scan. Many rows are scanned
+// side by side, in one pass. Few or long ones are scanned in blocks, which are
+// parallel, and keep a sum's error low.
 
 #include <functional>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "graft/rewrite/engine/constants.h"
 #include "graft/rewrite/lowerings/expand_indexing.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
+#include "graft/rewrite/target.h"
 
 namespace graft {
 namespace {
@@ -26,6 +28,18 @@ constexpr int64_t kBlockLength = 128;
 constexpr int kBlockLevels = 2;
 // Up to here the quadratic form, which fuses, costs less than a kernel.
 constexpr int64_t kMaxFusedLength = 4;
+
+// Rows that fill the lanes and threads of a CPU, and the threads of a GPU.
+constexpr int64_t kManyCpuRows = 32;
+constexpr int64_t kManyGpuRows = 1 << 14;
+// As long a run as a reduction adds up in order.
+constexpr int64_t kLongestUnblockedSum = 4096;
+// With this many neighbours unrolled, the rows of a vector's lanes are read and
+// written in squares, and a GPU thread takes whole sectors.
+constexpr int64_t kUnrolledSteps = 16;
+// That takes a while to compile, which only this many elements repay.
+constexpr int64_t kElementsToUnroll = 1 << 18;
+constexpr int kMostUnrolledOps = 4;
 
 struct Direction {
   int axis;
@@ -51,23 +65,46 @@ std::optional<Direction> DirectionOf(const Op& op) {
 
 class Scanner {
  public:
-  Scanner(Builder& b, Combiner combine, int axis)
-      : b_(b), combine_(std::move(combine)), axis_(axis) {}
+  // `unrolled` steps of a block go in one iteration.
+  Scanner(Builder& b, Combiner combine, int axis, int64_t unrolled = 1)
+      : b_(b), combine_(std::move(combine)), axis_(axis), unrolled_(unrolled) {}
+
+  // Element i of a result combines the scalar seeds and elements 0 to i, which
+  // may count from the end. The results have the inputs' types.
+  Values ScanRows(const Values& inputs, const Values& seeds,
+                  bool from_end) const {
+    const Index length = inputs[0].dims()[axis_];
+    const LoopSpec loop = Frame(inputs, 1);
+    return b_.Loop(loop, [&](Operands buffers) {
+      const auto advance = [&](const Index& step, Operands earlier) {
+        std::vector<Index> at = VariablesOf(loop.dims);
+        at[axis_] = from_end ? length - 1 - step : step;
+        return Advance(buffers, at, earlier);
+      };
+      const Index done = FloorDiv(length, unrolled_) * unrolled_;
+      const Values so_far = InOrder(0, done, unrolled_, seeds, advance);
+      if (done != length) InOrder(done, length, 1, so_far, advance);
+      return Values();
+    });
+  }
 
   // Element i of a result combines elements 0 to i.
   Values Scan(const Values& inputs, int levels = kBlockLevels) const {
     const Index length = inputs[0].dims()[axis_];
     if (levels == 0 || ProveAtMost(length, 2 * kBlockLength)) {
-      return ScanBlocks(inputs, 1, length);
+      return ScanBlocks(inputs, {}, 0, 1, length, 1);
     }
     const Index blocks = CeilDiv(length, kBlockLength);
-    Values results = ScanBlocks(inputs, blocks, kBlockLength);
+    const Index full = FloorDiv(length, kBlockLength);
+    Values results = ScanBlocks(inputs, {}, 0, full, kBlockLength, unrolled_);
+    if (const Index rest = length - full * kBlockLength; rest != 0)
+      results = ScanBlocks(inputs, results, length - rest, 1, rest, 1);
     const Values totals = Along(results, Max(blocks - 1, 0), [](auto block) {
       return (block + 1) * kBlockLength - 1;
     });
-    const Values before = Along(Scan(totals, levels - 1), length, [](auto i) {
-      return FloorDiv(i, kBlockLength) - 1;
-    });
+    const Values before =
+        Along(Scanner(b_, combine_, axis_).Scan(totals, levels - 1), length,
+              [](auto i) { return FloorDiv(i, kBlockLength) - 1; });
     const Values whole = combine_(before, results);
     const Value in_first_block =
         Lt(b_.Iota({CountingType(length), inputs[0].shape()}, axis_),
@@ -93,34 +130,64 @@ class Scanner {
     return values;
   }
 
-  // Scans each block by itself.
-  Values ScanBlocks(const Values& inputs, const Index& blocks,
-                    const Index& block_length) const {
+  LoopSpec Frame(const Values& inputs, const Index& blocks) const {
     std::vector<Index> sizes = inputs[0].dims();
-    const Index steps = Min(block_length, sizes[axis_]);
     sizes[axis_] = blocks;
     LoopSpec loop = {DimsOver(b_, Iterator::kParallel, "i", sizes), inputs};
     for (const Value x : inputs) {
       loop.outputs.push_back(UninitializedTensor(b_, x.type()));
     }
+    return loop;
+  }
+
+  Values InOrder(const Index& first, const Index& end, int64_t unrolled,
+                 const Values& initial_values,
+                 absl::FunctionRef<Values(const Index&, Operands)> step) const {
+    const LoopDim k =
+        b_.Dim(Iterator::kReduction, "k", 0, FloorDiv(end - first, unrolled));
+    return b_.Loop({.dims = {k}, .initial_values = initial_values},
+                   [&](Operands earlier) {
+                     Values values(earlier.begin(), earlier.end());
+                     for (int64_t i = 0; i < unrolled; ++i)
+                       values = step(first + k.variable * unrolled + i, values);
+                     return values;
+                   });
+  }
+
+  // Combines the element `at` with what came before, if anything did.
+  Values Advance(Operands buffers, const std::vector<Index>& at,
+                 Operands earlier, Value is_first = {}) const {
+    Values own;
+    for (size_t i = 0; i < earlier.size(); ++i) {
+      own.push_back(Convert(b_.Load(buffers[i], at), earlier[i].element()));
+    }
+    Values values = combine_(earlier, own);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (is_first) values[i] = Select(is_first, own[i], values[i]);
+      const Value output = buffers[values.size() + i];
+      b_.Store(Convert(values[i], output.element()), output, at);
+    }
+    return values;
+  }
+
+  // Scans each block from `first` on by itself, into `outputs` if given.
+  Values ScanBlocks(const Values& inputs, const Values& outputs,
+                    const Index& first, const Index& blocks,
+                    const Index& block_length, int64_t unrolled) const {
+    LoopSpec loop = Frame(inputs, blocks);
+    if (!outputs.empty()) loop.outputs = outputs;
     return b_.Loop(loop, [&](Operands buffers) {
-      // Combines the element at `step` with what came before, if anything did.
       const auto advance = [&](const Index& step, Operands earlier) {
         std::vector<Index> at = VariablesOf(loop.dims);
-        at[axis_] = at[axis_] * block_length + step;
-        Values values;
-        for (const Value input : buffers.first(inputs.size())) {
-          values.push_back(LoadInside(b_, input, at));
-        }
-        if (!earlier.empty()) values = combine_(earlier, values);
-        for (size_t i = 0; i < values.size(); ++i) {
-          StoreInside(b_, values[i], buffers[inputs.size() + i], at);
-        }
-        return values;
+        at[axis_] = first + at[axis_] * block_length + step;
+        if (step.constant() != 0) return Advance(buffers, at, earlier);
+        return Advance(buffers, at, earlier,
+                       Eq(b_.IndexValue(step, CountingType(block_length)), 0));
       };
-      const LoopDim k = b_.Dim(Iterator::kReduction, "k", 1, steps);
-      b_.Loop({.dims = {k}, .initial_values = advance(0, {})},
-              [&](Operands earlier) { return advance(k.variable, earlier); });
+      Values unused;
+      for (const Value x : inputs)
+        unused.push_back(b_.Constant(x.element(), 0));
+      InOrder(0, block_length, unrolled, unused, advance);
       return Values();
     });
   }
@@ -128,7 +195,37 @@ class Scanner {
   Builder& b_;
   Combiner combine_;
   int axis_;
+  int64_t unrolled_;
 };
+
+int64_t StepsToUnroll(const Op& op, int axis) {
+  const std::vector<Index>& dims = op.result().dims();
+  int ops = 0;
+  for (const Op& inner : op.region()) ops += inner.Has(kElementwise) ? 1 : 0;
+  const bool pays = Product(absl::MakeSpan(dims).subspan(axis + 1)) == 1 &&
+                    !ProveAtMost(Product(dims), kElementsToUnroll) &&
+                    !ProveAtMost(dims[axis], kUnrolledSteps - 1) &&
+                    ops <= kMostUnrolledOps && !op.Contains(kCostly);
+  return pays ? kUnrolledSteps : 1;
+}
+
+bool SuitsOnePass(const Op& op, int axis, const Target& target) {
+  std::vector<Index> others = op.result().dims();
+  const Index length = std::exchange(others[axis], 1);
+  if (ProveAtMost(length, 2 * kBlockLength)) return true;
+  bool rounds = false;
+  for (int i = 0; i < op.num_results(); ++i) {
+    const std::optional<Opcode> plain = CombiningOp(op.region(), i);
+    rounds |= (ClassOf(op.result(i).element()) & kInexact) != 0 &&
+              plain != Opcode::kMaximum && plain != Opcode::kMinimum;
+  }
+  const Index rows = Product(others);
+  const int64_t many = target.has_many_threads ? kManyGpuRows : kManyCpuRows;
+  if (rounds && !ProveAtMost(length, kLongestUnblockedSum)) return false;
+  // A CPU gains nothing from blocks of a few short rows.
+  return ProveAtMost(many, rows) || (!target.has_many_threads &&
+                                     ProveAtMost(length, kLongestUnblockedSum));
+}
 
 // True if the initial values are constants that combine to themselves.
 bool AreIdempotent(Operands initial_values, const Block& combiner) {
@@ -177,7 +274,7 @@ Values Seeds(Values initial_values, bool are_idempotent, const Shape& shape,
 
 }  // namespace
 
-Replacement ExpandCumulative(const Match& m, Builder& b) {
+Replacement ExpandCumulative(const Match& m, Builder& b, const Target& target) {
   const Op& op = m.root();
   const std::optional<Direction> direction = DirectionOf(op);
   if (!direction) return Decline("it is not cumulative");
@@ -199,17 +296,21 @@ Replacement ExpandCumulative(const Match& m, Builder& b) {
   const auto in_scan_order = [&](Value x) {
     return direction->from_end ? Reverse(x, {axis}) : x;
   };
-  Values inputs;
+  Values inputs(op.operands().begin(), op.operands().end() - op.num_results());
   Values seeds;
-  for (int i = 0; i < op.num_results(); ++i) {
-    const ElementType type =
-        widens ? ElementType::kF32 : op.result(i).element();
-    inputs.push_back(in_scan_order(Convert(op.operand(i), type)));
-    seeds.push_back(Convert(initial_values[i], type));
+  for (const Value x : initial_values) {
+    seeds.push_back(widens ? Convert(x, ElementType::kF32) : x);
   }
-  seeds = Seeds(seeds, AreIdempotent(initial_values, op.region()), shape, axis,
-                combine, b);
-  Values results = combine(seeds, Scanner(b, combine, axis).Scan(inputs));
+  const Scanner scanner(b, combine, axis, StepsToUnroll(op, axis));
+  const bool are_idempotent = AreIdempotent(initial_values, op.region());
+  if (are_idempotent && SuitsOnePass(op, axis, target)) {
+    return scanner.ScanRows(inputs, seeds, direction->from_end);
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    inputs[i] = in_scan_order(Convert(inputs[i], seeds[i].element()));
+  }
+  seeds = Seeds(seeds, are_idempotent, shape, axis, combine, b);
+  Values results = combine(seeds, scanner.Scan(inputs));
   for (int i = 0; i < op.num_results(); ++i) {
     results[i] = Convert(in_scan_order(results[i]), op.result(i).element());
   }

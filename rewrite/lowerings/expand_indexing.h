@@ -21,12 +21,12 @@ Replacement ExpandScatter(const Match& m, Builder& b, const Target& target);
 
 // For a reduce_window whose windows are all the prefixes, or all the suffixes,
 // of one axis. Declines any other.
-Replacement ExpandCumulative(const Match& m, Builder& b);
+Replacement ExpandCumulative(const Match& m, Builder& b, const Target& target);
 Replacement ExpandReduceWindow(const Match& m, Builder& b);
 Replacement ExpandSelectAndScatter(const Match& m, Builder& b);
 
 Replacement ExpandSort(const Match& m, Builder& b, const Target& target);
-Replacement ExpandTopK(const Match& m, Builder& b);
+Replacement ExpandTopK(const Match& m, Builder& b, const Target& target);
 
 // One tensor for each place in the index vectors, without their axis.
 std::vector<Value> IndexComponents(Value indices, const SliceNumbers& numbers);

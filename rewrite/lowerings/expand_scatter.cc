@@ -1,14 +1,17 @@
-// A scatter or a dynamic_update_slice is a loop that writes into a copy of its
-// operand, which costs nothing if the operand is then dead.
+// A scatter is a loop that writes into a copy of its operand, which costs
+// nothing if the operand is then dead.
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "graft/ir/combiner.h"
 #include "graft/ir/indexing_ops.h"
 #include "graft/ir/reindex.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/expand_indexing.h"
+#include "graft/rewrite/lowerings/expand_update_slice.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/target.h"
 
@@ -21,33 +24,16 @@ using Buffers = absl::Span<const Value>;
 // A GPU thread takes about as long for this many updates in a row as all the
 // launches of a sort do.
 constexpr int64_t kMaxSerialUpdates = 512;
-
-// True if computing every element, fused with its neighbours, is cheaper than
-// a kernel that writes only the update.
-bool IsWorthFusing(Value operand, Value update) {
-  const Index elements = operand.shape().NumElements();
-  return ProveAtMost(elements, 64) ||
-         ProveAtMost(elements, 4 * update.shape().NumElements());
-}
-
-// `update` in the shape `shape`, moved along `axes` by `starts`.
-Value Placed(Value update, const Shape& shape, absl::Span<const int64_t> axes,
-             absl::Span<const ClampedIndex> starts) {
-  return Reindex(update, 0, shape, starts, [&](auto position, auto start) {
-    Source source{{position.begin(), position.end()}};
-    for (size_t i = 0; i < axes.size(); ++i) {
-      source.at[axes[i]] = position[axes[i]] - start[i];
-    }
-    return source;
-  });
-}
-
-// True where Placed gives an element of the update.
-Value Covered(Builder& b, const Shape& update, const Shape& shape,
-              absl::Span<const int64_t> axes,
-              absl::Span<const ClampedIndex> starts) {
-  return Placed(b.Full({ElementType::kBool, update}, 1), shape, axes, starts);
-}
+// On a CPU, a part of the work is worth a thread from this many elements.
+constexpr int64_t kLeastCpuPart = 1 << 15;
+constexpr int64_t kMostCpuParts = 32;
+// A private copy of the operand is filled and read again, which this many
+// updates for each of its elements make up for.
+constexpr int64_t kUpdatesForCopy = 8;
+// If it is not known how many updates there are, one copy must cost little.
+constexpr int64_t kLargestCopyOnChance = 1 << 12;
+// Sorted indices are passed over in stretches of this many.
+constexpr int64_t kStretch = 1024;
 
 // JAX adds the axis of the index vectors with a broadcast, which a loop could
 // only read from a copy.
@@ -104,11 +90,17 @@ class ScatterExpansion {
     for (const int64_t axis : ordered_axes_) {
       in_order = in_order * update_dims()[axis];
     }
-    if (target.has_many_threads && sliding_axes_.empty() &&
-        !ProveAtMost(in_order, kMaxSerialUpdates)) {
-      return ByTarget();
+    if (!sliding_axes_.empty() || ProveAtMost(in_order, kMaxSerialUpdates)) {
+      return InOrder();
     }
-    return InOrder();
+    if (const std::optional<Index> copies = CopiesFor(in_order, target)) {
+      return IntoCopies(*copies);
+    }
+    if (target.has_many_threads) return ByTarget();
+    const bool by_ranges = op_.attributes().GetBool("indices_are_sorted") &&
+                           batch_.size() == 1 && numbers_.indexed.size() == 1 &&
+                           !ProveAtMost(Updates(), 2 * kLeastCpuPart);
+    return by_ranges ? ByRanges() : InOrder();
   }
 
  private:
@@ -116,21 +108,53 @@ class ScatterExpansion {
   const std::vector<Index>& dims() const { return operands_[0].dims(); }
   const std::vector<Index>& update_dims() const { return updates_[0].dims(); }
 
+  Index Updates() const { return Product(update_dims()); }
+
+  // The combining op, if the order of the updates can't show in the result.
+  std::optional<Opcode> ExactOp() const {
+    const ElementType element = operands_[0].element();
+    if (count_ > 1 || IsComplex(element)) return std::nullopt;
+    const std::optional<Opcode> op = CombiningOp(op_.region(), 0);
+    const bool rounds =
+        IsFloat(element) && op != Opcode::kMaximum && op != Opcode::kMinimum;
+    return op && !rounds && IdentityOf(*op, element) ? op : std::nullopt;
+  }
+
+  // How many private copies of the operand to share the updates among, if any.
+  std::optional<Index> CopiesFor(const Index& in_order,
+                                 const Target& target) const {
+    const Index size = Product(dims());
+    if (!ExactOp() || !size.is_constant() || size == 0) return std::nullopt;
+    const Index affordable = Min(FloorDiv(Updates(), size * kUpdatesForCopy),
+                                 update_dims()[ordered_axes_[0]]);
+    const Index wanted =
+        target.has_many_threads
+            ? CeilDiv(in_order, kMaxSerialUpdates / 2)
+            : Min(FloorDiv(Updates(), kLeastCpuPart), kMostCpuParts);
+    const Index copies = Max(Min(affordable, wanted), 1);
+    // On a GPU, each copy's updates must still beat a sort.
+    const bool pays =
+        !copies.is_constant() ? !target.has_many_threads &&
+                                    size.constant() <= kLargestCopyOnChance
+        : target.has_many_threads
+            ? ProveAtMost(in_order, copies * 8 * kMaxSerialUpdates)
+            : copies != 1;
+    return pays ? std::optional(copies) : std::nullopt;
+  }
+
   Values OneWindow() {
     const Shape& shape = operands_[0].shape();
-    std::vector<ClampedIndex> starts;
+    UpdatePlacement placement = {shape, numbers_.indexed};
     for (const Value component : IndexComponents(indices_, numbers_)) {
-      const int64_t d = numbers_.indexed[starts.size()];
-      starts.push_back(
+      const int64_t d = numbers_.indexed[placement.starts.size()];
+      placement.starts.push_back(
           {Reshape(component, Shape()), -window_[d], dims()[d] + 1});
     }
     Values placed;
     for (const Value update : updates_) {
-      placed.push_back(Placed(Reshape(update, Shape(window_)), shape,
-                              numbers_.indexed, starts));
+      placed.push_back(placement.Placed(Reshape(update, Shape(window_))));
     }
-    const Value covered =
-        Covered(b_, Shape(window_), shape, numbers_.indexed, starts);
+    const Value covered = placement.Covered(b_, Shape(window_));
     Values results = Combine(b_, op_.region(), operands_, placed);
     for (int i = 0; i < count_; ++i) {
       results[i] = Select(covered, results[i], operands_[i]);
@@ -157,6 +181,139 @@ class ScatterExpansion {
       const auto update = [&](Buffers) { return Update(buffers, at, starts); };
       return window.dims.empty() ? update({}) : b_.Loop(window, update);
     });
+  }
+
+  // Each part takes the updates in a span of the first ordered axis.
+  struct Span {
+    Index first;
+    Index count;
+  };
+  // Maps what the last update left, if anything, to what this one leaves.
+  using Step = absl::FunctionRef<Values(
+      Buffers buffers, const std::vector<Index>& at, Buffers carried)>;
+  Values InParts(LoopSpec loop, const LoopDim& part,
+                 absl::FunctionRef<Span(Buffers)> span_of,
+                 const Values& initial_values, Step update) {
+    loop.dims = {part};
+    std::vector<Index> at(updates_[0].rank());
+    for (int axis = 0; axis < std::ssize(at); ++axis) {
+      if (absl::c_linear_search(ordered_axes_, axis)) continue;
+      loop.dims.push_back(
+          b_.Dim(Iterator::kParallel, "u", 0, update_dims()[axis]));
+      at[axis] = loop.dims.back().variable;
+    }
+    return b_.Loop(loop, [&](Buffers buffers) {
+      const Span span = span_of(buffers);
+      LoopSpec ordered = {.initial_values = initial_values};
+      for (const int64_t axis : ordered_axes_) {
+        const Index& size = update_dims()[axis];
+        ordered.dims.push_back(
+            axis == ordered_axes_[0]
+                ? b_.Dim(Iterator::kReduction, "u", span.first,
+                         Min(span.first + span.count, size))
+                : b_.Dim(Iterator::kReduction, "u", 0, size));
+        at[axis] = ordered.dims.back().variable;
+      }
+      b_.Loop(ordered,
+              [&](Buffers carried) { return update(buffers, at, carried); });
+      return Values();
+    });
+  }
+
+  Values IntoCopies(const Index& copies) {
+    const Opcode op = *ExactOp();
+    const ElementType element = operands_[0].element();
+    std::vector<Index> shape = dims();
+    shape.insert(shape.begin(), copies);
+    LoopSpec loop = Frame();
+    loop.outputs = {b_.Full(Type::Ranked(element, shape),
+                            b_.Constant(*IdentityOf(op, element)))};
+    const LoopDim copy = b_.Dim(Iterator::kParallel, "copy", 0, copies);
+    const Index each = CeilDiv(update_dims()[ordered_axes_[0]], copies);
+    const Values parts = InParts(
+        loop, copy,
+        [&](Buffers) {
+          return Span{copy.variable * each, each};
+        },
+        {},
+        [&](Buffers buffers, const std::vector<Index>& at, Buffers) {
+          std::vector<Index> to = numbers_.OperandAt(at, Starts(buffers, at));
+          to.insert(to.begin(), copy.variable);
+          return UpdateAt(buffers, at, to);
+        });
+    return Combine(b_, op_.region(), operands_,
+                   {ReduceWith(op, parts[0], {0})});
+  }
+
+  // Each part owns a range of the targets, and goes from the first stretch of
+  // indices that reaches into it to the last. So a false promise that they are
+  // sorted only costs time.
+  Values ByRanges() {
+    const Index& length = batch_[0];
+    const Index stretches = CeilDiv(length, kStretch);
+    const Value indices = Flatten(indices_);
+    LoopSpec loop = Frame();
+    for (const Opcode op : {Opcode::kMaximum, Opcode::kMinimum}) {
+      const Value padded =
+          Pad(indices, b_.Constant(*IdentityOf(op, indices.element())), {0},
+              {stretches * kStretch - length});
+      loop.inputs.push_back(
+          ReduceWith(op, Reshape(padded, {stretches, kStretch}), {1}));
+    }
+    const int64_t axis = numbers_.indexed[0];
+    const Index parts =
+        Max(Min(FloorDiv(Updates(), kLeastCpuPart), kMostCpuParts / 2), 1);
+    const LoopDim part = b_.Dim(Iterator::kParallel, "part", 0, parts);
+    const Index owned = CeilDiv(dims()[axis], parts);
+    const auto overlaps = [&](const Index& low, const Index& high) {
+      return std::vector{high - part.variable * owned,
+                         (part.variable + 1) * owned - 1 - low};
+    };
+    const auto span_of = [&](Buffers buffers) {
+      const LoopDim s = b_.Dim(Iterator::kReduction, "s", 0, stretches);
+      const ElementType type = CountingType(stretches);
+      const Values found = b_.Loop(
+          {.dims = {s},
+           .initial_values = {b_.IndexValue(stretches, type),
+                              b_.Constant(type, 0)}},
+          [&](Buffers so_far) {
+            const auto bound = [&](int i) {
+              return ToClampedIndex(b_, b_.Load(buffers[i], {s.variable}), -1,
+                                    dims()[axis]);
+            };
+            const Index high = bound(count_ + 1);
+            const Value meets = AllHold(b_, overlaps(bound(count_ + 2), high));
+            const Value here = b_.IndexValue(s.variable, type);
+            const Value first = Select(meets, here, so_far[0]);
+            return Values{Minimum(first, so_far[0]),
+                          Select(meets, here + 1, so_far[1])};
+          });
+      const Index first = ToClampedIndex(b_, found[0], 0, stretches);
+      const Index end = ToClampedIndex(b_, found[1], 0, stretches);
+      return Span{first * kStretch, (end - first) * kStretch};
+    };
+    // A run of updates to one target passes its value on in a register.
+    Values none;
+    for (const Value x : operands_) none.push_back(b_.Constant(x.element(), 0));
+    none.push_back(b_.Constant(CountingType(dims()[axis]), -2));
+    const auto update = [&](Buffers buffers, const std::vector<Index>& at,
+                            Buffers last) {
+      const std::vector<Index> to = numbers_.OperandAt(at, Starts(buffers, at));
+      const Value target = b_.IndexValue(to[axis], last.back().element());
+      const Value goes_on = Eq(target, last.back());
+      const Index starts_run =
+          b_.ToIndex(Select(goes_on, b_.Constant(target.element(), -1), 0));
+      std::vector<Index> where = overlaps(to[axis], to[axis]);
+      where.push_back(starts_run);
+      Values values = OldValues(buffers, to, where);
+      for (int i = 0; i < count_; ++i)
+        values[i] = Select(goes_on, last[i], values[i]);
+      where.pop_back();
+      values = Apply(buffers, at, values, to, where);
+      values.push_back(target);
+      return values;
+    };
+    return InParts(loop, part, span_of, none, update);
   }
 
   // A stable sort brings together the updates of each target, still in their
@@ -279,19 +436,34 @@ class ScatterExpansion {
 
   Values Update(Buffers buffers, const std::vector<Index>& at,
                 const std::vector<Index>& starts) {
-    const std::vector<Index> to = numbers_.OperandAt(at, starts);
-    const Buffers results = buffers.last(count_);
-    Values old_values;
-    Values updates;
-    for (int i = 0; i < count_; ++i) {
-      old_values.push_back(LoadInside(b_, results[i], to));
-      updates.push_back(LoadInside(b_, buffers[1 + i], at));
-    }
-    const Values new_values = Combine(b_, op_.region(), old_values, updates);
-    for (int i = 0; i < count_; ++i) {
-      StoreInside(b_, new_values[i], results[i], to);
-    }
+    return UpdateAt(buffers, at, numbers_.OperandAt(at, starts));
+  }
+
+  Values UpdateAt(Buffers buffers, const std::vector<Index>& at,
+                  const std::vector<Index>& to) {
+    Apply(buffers, at, OldValues(buffers, to, {}), to, {});
     return {};
+  }
+
+  Values OldValues(Buffers buffers, const std::vector<Index>& to,
+                   const std::vector<Index>& where) {
+    Values values;
+    for (const Value result : buffers.last(count_))
+      values.push_back(LoadInside(b_, result, to, where));
+    return values;
+  }
+
+  // Stores and returns the new values.
+  Values Apply(Buffers buffers, const std::vector<Index>& at,
+               const Values& old_values, const std::vector<Index>& to,
+               const std::vector<Index>& where) {
+    Values updates;
+    for (const Value update : buffers.subspan(1, count_))
+      updates.push_back(LoadInside(b_, update, at));
+    Values new_values = Combine(b_, op_.region(), old_values, updates);
+    for (int i = 0; i < count_; ++i)
+      StoreInside(b_, new_values[i], buffers.last(count_)[i], to, where);
+    return new_values;
   }
 
   const Op& op_;
@@ -311,39 +483,6 @@ class ScatterExpansion {
 };
 
 }  // namespace
-
-Replacement ExpandDynamicUpdateSlice(const Match& m, Builder& b) {
-  const Op& op = m.root();
-  const Value x = op.operand(0);
-  const Value update = op.operand(1);
-  std::vector<int64_t> moved;
-  std::vector<ClampedIndex> starts;
-  for (int d = 0; d < x.rank(); ++d) {
-    const Index slack = x.dims()[d] - update.dims()[d];
-    if (slack == 0) continue;
-    moved.push_back(d);
-    starts.push_back({op.operand(2 + d), 0, slack + 1});
-  }
-  if (moved.empty()) return update;
-  if (IsWorthFusing(x, update)) {
-    return Select(Covered(b, update.shape(), x.shape(), moved, starts),
-                  Placed(update, x.shape(), moved, starts), x);
-  }
-  LoopSpec loop = {
-      DimsOver(b, Iterator::kParallel, "u", update.dims()), {update}, {x}};
-  for (const ClampedIndex& start : starts) loop.inputs.push_back(start.values);
-  return b.Loop(loop, [&](Buffers buffers) {
-    const std::vector<Index> from = VariablesOf(loop.dims);
-    std::vector<Index> to = from;
-    for (size_t i = 0; i < moved.size(); ++i) {
-      to[moved[i]] =
-          from[moved[i]] +
-          ToClampedIndex(b, b.Load(buffers[1 + i], {}), 0, starts[i].upper - 1);
-    }
-    StoreInside(b, b.Load(buffers[0], from), buffers.back(), to);
-    return Values();
-  });
-}
 
 Replacement ExpandScatter(const Match& m, Builder& b, const Target& target) {
   return ScatterExpansion(m.root(), b).Run(target);

@@ -45,13 +45,6 @@ Value PlaceNumber(Builder& b, absl::Span<const Index> within,
                       CountingType(Product(sizes)));
 }
 
-// A bool scalar: whether each condition is at least 0.
-Value AllHold(Builder& b, absl::Span<const Index> conditions) {
-  Index least = 0;
-  for (const Index& condition : conditions) least = Min(least, condition);
-  return Eq(b.IndexValue(Max(least, -1), ElementType::kI32), 0);
-}
-
 // The PlaceNumber of the element that each window selects.
 Value Choices(const Op& op, absl::Span<const WindowAxis> axes, Builder& b) {
   const Value x = op.operand(0);

@@ -46,6 +46,21 @@ std::vector<LoopDim> DimsOver(Builder& b, Iterator iterator,
   return dims;
 }
 
+void ForEach(Builder& b, Iterator iterator, absl::string_view stem,
+             const Index& count, absl::FunctionRef<void(const Index&)> body) {
+  const LoopDim dim = b.Dim(iterator, stem, 0, count);
+  b.Loop({{dim}}, [&](auto) {
+    body(dim.variable);
+    return std::vector<Value>();
+  });
+}
+
+Value AllHold(Builder& b, absl::Span<const Index> conditions) {
+  Index least = 0;
+  for (const Index& condition : conditions) least = Min(least, condition);
+  return Eq(b.IndexValue(Max(least, -1), ElementType::kI32), 0);
+}
+
 Value LoadInside(Builder& b, Value buffer, const std::vector<Index>& at,
                  std::vector<Index> where) {
   return b.Make(

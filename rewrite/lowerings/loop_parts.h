@@ -21,7 +21,12 @@ void FillWithZeros(Builder& b, Value array);
 std::vector<LoopDim> DimsOver(Builder& b, Iterator iterator,
                               absl::string_view stem,
                               absl::Span<const Index> sizes);
+// An inner loop that carries nothing.
+void ForEach(Builder& b, Iterator iterator, absl::string_view stem,
+             const Index& count, absl::FunctionRef<void(const Index&)> body);
 
+// A bool scalar: whether each condition is at least 0.
+Value AllHold(Builder& b, absl::Span<const Index> conditions);
 // These do nothing, and a load gives zero, if `at` is out of bounds or one of
 // `where` is negative. So they never need a check.
 Value LoadInside(Builder& b, Value buffer, const std::vector<Index>& at,

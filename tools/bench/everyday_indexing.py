@@ -24,6 +24,11 @@ def sort_integers(n: int) -> Program:
     return jnp.sort, [indices(1 << 30, n)]
 
 
+@workload("sorting", 1001, 200_003)
+def sort_f64(n: int) -> Program:
+    return jnp.sort, [normal(n).astype(np.float64)]
+
+
 @workload("sorting", 777, 300_007)
 def argsort_long(n: int) -> Program:
     return jnp.argsort, [normal(n)]
@@ -77,6 +82,11 @@ def cumsum_rows(n: int) -> Program:
 @workload("scans", 30, 3001)
 def cumsum_columns(n: int) -> Program:
     return (lambda x: jnp.cumsum(x, axis=0)), [normal(n, 1003)]
+
+
+@workload("scans", 3, 777)
+def cumsum_f64(n: int) -> Program:
+    return (lambda x: jnp.cumsum(x, axis=1)), [normal(n, 1501).astype(np.float64)]
 
 
 @workload("scans", 1001, 5_000_011)
