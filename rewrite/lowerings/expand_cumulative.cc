@@ -99,12 +99,12 @@ class Scanner {
     Values results = ScanBlocks(inputs, {}, 0, full, kBlockLength, unrolled_);
     if (const Index rest = length - full * kBlockLength; rest != 0)
       results = ScanBlocks(inputs, results, length - rest, 1, rest, 1);
-    const Values totals = Along(results, Max(blocks - 1, 0), [](auto block) {
-      return (block + 1) * kBlockLength - 1;
-    });
+    const Values totals = Along(
+        results, Max(blocks - 1, 0),
+        [](const Index& block) { return (block + 1) * kBlockLength - 1; });
     const Values before =
         Along(Scanner(b_, combine_, axis_).Scan(totals, levels - 1), length,
-              [](auto i) { return FloorDiv(i, kBlockLength) - 1; });
+              [](const Index& i) { return FloorDiv(i, kBlockLength) - 1; });
     const Values whole = combine_(before, results);
     const Value in_first_block =
         Lt(b_.Iota({CountingType(length), inputs[0].shape()}, axis_),

@@ -109,9 +109,9 @@ class LargeIndexingTest : public BackendTest {};
 GRAFT_TEST_ON_BACKENDS(LargeIndexingTest, Backend::kCpu, Backend::kCuda);
 
 TEST_P(LargeIndexingTest, GivesTheInterpretersBits) {
-  std::mt19937_64 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   for (const Case& test : Cases()) {
     SCOPED_TRACE(test.name);
+    std::mt19937_64 random(test.types.size());
     ASSERT_OK_AND_ASSIGN(const Executable program,
                          CompileProgram(test.types, test.body, options()));
     ASSERT_OK_AND_ASSIGN(
