@@ -85,6 +85,7 @@ class CommandTest : public testing::Test {
         absl::StrCat("cd ", Quoted(folder_.Path("")), " && graft() { ",
                      Quoted(GRAFT_COMMAND), " \"$@\"; } && (graft ", arguments,
                      ") </dev/null >out 2>error");
+    // NOLINTNEXTLINE(bugprone-command-processor): the tests are shell text.
     const int status = std::system(script.c_str());
     return {WEXITSTATUS(status), ReadFile(folder_.Path("out")).value_or(""),
             ReadFile(folder_.Path("error")).value_or("")};
