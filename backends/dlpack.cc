@@ -124,21 +124,21 @@ absl::StatusOr<DLPackTensor> ToDLPack(DeviceTensor tensor,
   for (int axis = rank - 1; axis > 0 && bytes > 0; --axis) {
     strides[axis - 1] = strides[axis] * tensor.dims[axis];
   }
-  auto* const owner = new Owner{std::move(tensor), std::move(strides)};
-  DeviceTensor& kept = owner->tensor;
-  owner->managed = {
-      .dl_tensor = {.data = kept.data.get(),
-                    .device = kept.memory == MemoryKind::kHost
-                                  ? DLDevice{kDLCPU, 0}
-                                  : DLDevice{kDLCUDA, device.ordinal},
-                    .ndim = rank,
-                    .dtype = DataTypeOf(kept.element),
-                    .shape = kept.dims.data(),
-                    .strides = owner->strides.data()},
-      .manager_ctx = owner,
-      .deleter = [](DLManagedTensor* self) {
-        delete static_cast<Owner*>(self->manager_ctx);
-      }};
+  const DLTensor description = {
+      .data = tensor.data.get(),
+      .device = tensor.memory == MemoryKind::kHost
+                    ? DLDevice{kDLCPU, 0}
+                    : DLDevice{kDLCUDA, device.ordinal},
+      .ndim = rank,
+      .dtype = DataTypeOf(tensor.element)};
+  auto* const owner =
+      new Owner{std::move(tensor), std::move(strides), {description}};
+  owner->managed.dl_tensor.shape = owner->tensor.dims.data();
+  owner->managed.dl_tensor.strides = owner->strides.data();
+  owner->managed.manager_ctx = owner;
+  owner->managed.deleter = [](DLManagedTensor* self) {
+    delete static_cast<Owner*>(self->manager_ctx);
+  };
   return DLPackTensor(&owner->managed);
 }
 

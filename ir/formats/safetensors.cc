@@ -141,7 +141,7 @@ absl::Status CheckLayout(const std::vector<Entry>& entries,
 absl::StatusOr<std::vector<NamedTensor>> Decode(std::FILE* file) {
   if (fseeko(file, 0, SEEK_END) != 0) return FileError("seek");
   const int64_t file_bytes = ftello(file);
-  std::rewind(file);
+  if (fseeko(file, 0, SEEK_SET) != 0) return FileError("seek");
   uint64_t length = 0;
   GRAFT_RETURN_IF_ERROR(ReadBytes(file, &length, sizeof length));
   const int64_t rest = file_bytes - static_cast<int64_t>(sizeof length);

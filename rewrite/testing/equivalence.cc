@@ -203,6 +203,7 @@ class Comparison {
   const Module& before_;
   const Module& after_;
   const EquivalenceOptions& options_;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   Random random_{1};
   GlobalValues old_globals_;
   GlobalValues new_globals_;
