@@ -194,8 +194,8 @@ GRAFT_OP(Repeat, "repeat", Operands(0, kMany), Regions(1), kControl,
 // Exchanges the contents of two allocs of one size. Compiled code exchanges
 // their addresses.
 GRAFT_OP(Swap, "swap", Operands(2), Regions(0), kHasEffects)
-// The regions are the condition and the body.
-GRAFT_OP(While, "while", Operands(0, kMany), Regions(2), kControl)
+// Its regions are the condition and the body. Only fusion sets `freezes`: see frozen_loops.h.
+GRAFT_OP(While, "while", Operands(0, kMany), Regions(2), kControl, Optional("freezes", kBool))
 
 // ---- Buffers.
 

@@ -11,6 +11,7 @@
 #include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/fusion/buffer_views.h"
+#include "graft/rewrite/fusion/frozen_loops.h"
 #include "graft/rewrite/fusion/fusion_plan.h"
 
 namespace graft::fusion {
@@ -126,6 +127,9 @@ absl::Status BufferizeControl(Op& op) {
   std::vector<Value> homes(op.num_results());
   for (int i = 0; i < op.num_results(); ++i) homes[i] = MakeHome(op, i, b);
   OpSpec spec = {op.opcode(), {}, op.attributes()};
+  spec.attributes.Erase("freezes");
+  if (op.Is(Opcode::kWhile) && FreezesFinishedElements(op))
+    spec.attributes.Set("freezes", true);
   if (!IsHostLoop(op)) spec.operands = {InBuffer(op.operand(0), b)};
   for (int i = 0; i < op.num_regions(); ++i) {
     spec.regions.push_back(b.Region({}, [&](auto) -> std::vector<Value> {

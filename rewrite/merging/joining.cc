@@ -240,6 +240,7 @@ class Joiner {
       return scalars;
     };
     OpSpec spec = {op.opcode(), load(op.operands()), op.attributes()};
+    spec.attributes.Erase("freezes");
     for (int i = 0; i < op.num_regions(); ++i) {
       spec.regions.push_back(b_.Region({}, [&](auto) {
         cloner_.Inline(op.region(i));

@@ -26,7 +26,9 @@ namespace {
 constexpr int64_t kMaxOpsInLoop = 6000;
 constexpr int kMaxBuffers = 256;
 constexpr int kMaxBatchesTried = 8;
-constexpr int kMaxKernelsInRun = 32;
+constexpr size_t kMaxKernelsInRun = 24;
+// Kernels that a run passes by, or takes in though they read nothing of it.
+constexpr int kMaxStrangers = 4;
 // Fewer members leave most lanes idle.
 constexpr int64_t kSmallestBatch = 9;
 // A member's part of one kernel. Beyond it a launch hardly counts, and the
@@ -147,15 +149,15 @@ class ControlMerger {
                        repeated <= std::max(own, kLittleRepeatedWork));
   }
 
-  // Brings in the kernels that fill carried buffers with constants. That saves
-  // launches, and shows where a counter starts.
+  // Brings in the kernels that give the carried buffers their first values.
+  // That saves launches, and shows where a counter starts.
   std::vector<Op*> WithInitializers(Partition& partition) const {
     std::vector<Op*> ops = {&control_};
     for (const Value root : std::vector(partition.buffers())) {
       if (!partition.UseOf(root).is_swapped) continue;
       const std::vector<Op*> users = LivenessOf(root, ops).earlier_users;
       if (users.size() != 1 || !users[0]->Is(Opcode::kLoop) ||
-          users[0]->num_operands() != 1 || !OnlyStoresTo(*users[0], root))
+          !FillsFromInputs(*users[0], root))
         continue;
       Partition wider = partition;
       if (!wider.Add(*users[0]) ||
@@ -169,11 +171,18 @@ class ControlMerger {
     return ops;
   }
 
-  static bool OnlyStoresTo(const Op& kernel, Value root) {
+  // Nothing changes an input, so such a kernel may run later.
+  static bool FillsFromInputs(const Op& kernel, Value root) {
     bool does = true;
     kernel.region().Walk([&](Op& op) {
-      does &= op.Is(Opcode::kStore) ? RootBuffer(op.operand(1)) == root
-                                    : !op.Has(kHasEffects | kReadsMemory);
+      const Value buffer =
+          IsAccess(op) ? RootBuffer(op.operands().back()) : Value();
+      if (op.Is(Opcode::kStore))
+        does &= buffer == root;
+      else
+        does &= op.Is(Opcode::kLoad)
+                    ? buffer.DefinedBy(Opcode::kToBuffer) != nullptr
+                    : !op.Has(kHasEffects);
     });
     return does;
   }
@@ -188,15 +197,19 @@ class ControlMerger {
 // The neighbours that follow one kernel and share a batch with it.
 class Run {
  public:
-  Run(Op& first, const Index& size)
-      : partition_(PartitionInto(size, first.block()->function())) {
-    int seen = 0;
-    for (Op* op = &first; op != nullptr && seen < kMaxKernelsInRun;
+  // `most_work` bounds it until it has a kernel with local arrays.
+  Run(Op& first, const Index& size, int64_t most_work)
+      : partition_(PartitionInto(size, first.block()->function())),
+        most_work_(most_work) {
+    int strangers = 0;
+    for (Op* op = &first; op != nullptr && strangers <= kMaxStrangers &&
+                          kernels_.size() < kMaxKernelsInRun;
          op = op->next()) {
       if (op->Has(kControl | kHasEffects | kReadsMemory)) break;
       if (!op->Has(kLoop)) continue;
-      ++seen;
-      if (!Take(*op) && (kernels_.empty() || Interferes(*op))) break;
+      const bool interferes = kernels_.empty() || Interferes(*op);
+      strangers = interferes ? 0 : strangers + 1;
+      if (!Take(*op) && interferes) break;
     }
   }
 
@@ -210,11 +223,15 @@ class Run {
       const Liveness liveness = LivenessOf(root, kernels_);
       return !liveness.before && !liveness.after;
     };
-    return kernels_.size() > 1 && unrolled_ <= kMaxGrowth * rolled_ &&
+    const bool suits_a_member =
+        has_arrays_ ||
+        (unrolled_ <= kMaxUnrolledOps && unrolled_ <= kMaxGrowth * rolled_);
+    return kernels_.size() > 1 && suits_a_member &&
            std::any_of(partition_.buffers().begin(), partition_.buffers().end(),
                        is_saved);
   }
 
+  int64_t work() const { return unrolled_; }
   const std::vector<Op*>& kernels() const { return kernels_; }
   const Partition& partition() const { return partition_; }
 
@@ -223,13 +240,18 @@ class Run {
     Partition wider = partition_;
     if (kernel.Contains(kControl) || !wider.AddBatched(kernel)) return false;
     const std::optional<int64_t> work = MemberWork(kernel, wider);
-    if (!work || unrolled_ + *work > kMaxUnrolledOps ||
-        wider.buffers().size() > kMaxBuffers)
+    // A kernel with local arrays already works member by member, in loops.
+    const bool has_arrays = has_arrays_ || kernel.Contains(kAllocates);
+    const int64_t rolled = rolled_ + RolledOps(kernel.region());
+    if (!work ||
+        unrolled_ + *work > (has_arrays ? kMaxBlockWork : most_work_) ||
+        rolled > kMaxUnrolledOps || wider.buffers().size() > kMaxBuffers)
       return false;
+    has_arrays_ = has_arrays;
     partition_ = std::move(wider);
     kernels_.push_back(&kernel);
     unrolled_ += *work;
-    rolled_ += RolledOps(kernel.region());
+    rolled_ = rolled;
     return true;
   }
 
@@ -249,9 +271,11 @@ class Run {
   }
 
   Partition partition_;
+  int64_t most_work_;
   std::vector<Op*> kernels_;
   int64_t unrolled_ = 0;
   int64_t rolled_ = 0;
+  bool has_arrays_ = false;
 };
 
 // Notes in `merged` the kernels that are gone.
@@ -260,7 +284,9 @@ absl::Status MergeRun(Op& first, const Target& target,
   std::vector<Index> sizes;
   AddBatchSizes(first, sizes);
   for (const Index& size : sizes) {
-    const Run run(first, size);
+    Run run(first, size, kMaxMemberWork);
+    if (!run.Pays() && run.work() > kMaxUnrolledOps)
+      run = Run(first, size, kMaxUnrolledOps);
     if (!run.Pays()) continue;
     GRAFT_ASSIGN_OR_RETURN(
         const bool is_merged,

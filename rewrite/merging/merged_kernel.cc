@@ -1,12 +1,12 @@
 #include "graft/rewrite/merging/merged_kernel.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "graft/ir/builder.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/merging/cost.h"
-#include "graft/rewrite/merging/frozen_loops.h"
 #include "graft/rewrite/merging/joining.h"
 #include "graft/rewrite/merging/lookahead.h"
 #include "graft/rewrite/merging/promotion.h"
@@ -25,6 +25,10 @@ constexpr UnrollLimits kTinyLoops = {.ops = 64, .iterations = 2};
 // Straight-line code is slow to compile, and must make up for that.
 constexpr double kLeastGain = 1.2;
 
+// More would not fit the registers, and are slow to compile.
+constexpr int kMaxCarriedScalars = 64;
+constexpr int kMaxBatchedAccesses = 200;
+
 // A kernel that each step replaces by a better copy. It is erased unless kept.
 class Draft {
  public:
@@ -32,6 +36,8 @@ class Draft {
       : kernel_(UnrollInnerLoops(joined, limits, b)), b_(b) {
     Apply(PromoteArrays);
     if (b_.ok()) b_.Fail(ApplyRules(kernel_->region(), SimplificationRules()));
+    if (b_.ok() && kernel_->Contains(kControl)) Apply(NumberTrips);
+    if (!IsBatched()) Apply(LookAhead);
   }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
@@ -39,15 +45,19 @@ class Draft {
     if (kernel_ != nullptr) kernel_->Erase();
   }
 
-  // Returns false if the members can't run their loops apart after all.
-  bool FinishLoops(const Partition& partition) {
-    if (!b_.ok() || (partition.splits_conditions() && !ThawLoops(*kernel_)))
-      return false;
-    if (kernel_->Contains(kControl)) Apply(NumberTrips);
-    if (!partition.is_batched()) Apply(LookAhead);
-    return b_.ok();
+  bool IsBatched() const {
+    return b_.ok() && !LoopView(*kernel_).dims().empty();
   }
-
+  bool IsUnwieldy() const {
+    int accesses = 0;
+    int carried = 0;
+    kernel_->Walk([&](Op& op) {
+      accesses += IsAccess(op) ? 1 : 0;
+      carried = std::max(carried, op.num_results());
+    });
+    return carried > kMaxCarriedScalars ||
+           (IsBatched() && accesses > kMaxBatchedAccesses);
+  }
   double Cost(const Target& target) const {
     return SharedCost(kernel_->region(), target);
   }
@@ -65,23 +75,18 @@ class Draft {
 
 // A batch has work for all lanes and threads, so straight-line code suits it
 // best.
-bool AddBestForm(Op& joined, const Partition& partition, const Target& target,
-                 Builder& b) {
-  const bool fits =
-      UnrolledOps({}, joined.region()).value_or(kMaxUnrolledOps + 1) <=
-      kMaxUnrolledOps;
-  Draft first(joined, fits ? UnrollLimits{kMaxUnrolledOps} : kTinyLoops, b);
-  if (!first.FinishLoops(partition)) return false;
-  if (fits && !partition.is_batched()) {
-    Draft rolled(joined, kTinyLoops, b);
-    if (rolled.FinishLoops(partition) &&
-        rolled.Cost(target) < kLeastGain * first.Cost(target)) {
-      rolled.Keep();
-      return true;
-    }
-  }
-  first.Keep();
-  return true;
+void AddBestForm(Op& joined, const Target& target, Builder& b) {
+  if (UnrolledOps({}, joined.region()).value_or(kMaxUnrolledOps + 1) >
+      kMaxUnrolledOps)
+    return Draft(joined, kTinyLoops, b).Keep();
+  Draft straight(joined, {kMaxUnrolledOps}, b);
+  if (!b.ok() || (straight.IsBatched() && !straight.IsUnwieldy()))
+    return straight.Keep();
+  Draft rolled(joined, kTinyLoops, b);
+  if (!b.ok() || straight.IsUnwieldy() ||
+      rolled.Cost(target) < kLeastGain * straight.Cost(target))
+    return rolled.Keep();
+  straight.Keep();
 }
 
 }  // namespace
@@ -91,12 +96,13 @@ absl::StatusOr<bool> ReplaceByKernel(absl::Span<Op* const> ops,
                                      const Target& target) {
   Builder b(*ops.back());
   Op* joined = JoinKernels(ops, partition, b);
-  const bool is_added =
-      joined != nullptr && AddBestForm(*joined, partition, target, b);
   GRAFT_RETURN_IF_ERROR(b.status());
-  if (joined != nullptr) joined->Erase();
-  for (size_t i = 0; is_added && i < ops.size(); ++i) ops[i]->Erase();
-  return is_added;
+  if (joined == nullptr) return false;
+  AddBestForm(*joined, target, b);
+  GRAFT_RETURN_IF_ERROR(b.status());
+  joined->Erase();
+  for (Op* op : ops) op->Erase();
+  return true;
 }
 
 }  // namespace merging

@@ -81,6 +81,8 @@ bool Partition::AddControl(const Op& control) {
   for (int i = control.num_regions() - 1; i >= 0; --i) {
     if (!AddBlock(control.region(i)) || !SettleSwaps()) return false;
   }
+  const Op* test = control.region(0).back()->previous();
+  if (tests_.contains(test) && !CarriesOnlyParts(control)) return false;
   std::vector<Value> selectors = control.operands();
   if (control.Is(Opcode::kWhile)) selectors = control.region(0).returned();
   for (const Value selector : selectors) {
@@ -120,8 +122,9 @@ bool Partition::AddKernel(const Op& kernel) {
 
 bool Partition::AddAnyMemberTest(const Op& kernel) {
   const Op* any = AnyOf(kernel);
+  if (any == nullptr || kernel.parent() == nullptr) return false;
   const Op& control = *kernel.parent();
-  if (any == nullptr || !control.Is(Opcode::kWhile) ||
+  if (!control.attributes().GetBool("freezes") ||
       kernel.block() != &control.region(0) || !kernel.next()->Has(kTerminator))
     return false;
   const Value verdict =
@@ -136,6 +139,20 @@ bool Partition::AddAnyMemberTest(const Op& kernel) {
     return true;
   }
   return false;
+}
+
+// A value with no batch would have to go on changing for the other members.
+bool Partition::CarriesOnlyParts(const Op& loop) const {
+  const Block& body = loop.region(1);
+  bool are_parts = true;
+  body.Walk([&](Op& op) {
+    if (!op.Is(Opcode::kSwap) && !op.Is(Opcode::kStore)) return;
+    for (const Value operand : op.operands()) {
+      if (operand.type().is_buffer && !IsDefinedIn(body, RootBuffer(operand)))
+        are_parts &= UseOf(RootBuffer(operand)).stride.has_value();
+    }
+  });
+  return are_parts;
 }
 
 // Buffers that change places must be divided alike.

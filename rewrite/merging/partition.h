@@ -62,9 +62,8 @@ class Partition {
   const Index& member() const { return member_; }
   const Index& size() const { return size_; }
   bool is_batched() const { return size_ != 1; }
-  // True if a while's condition was "any member's holds", and each member now
-  // tests its own. That is right only if the body leaves finished members be.
-  bool splits_conditions() const { return !tests_.empty(); }
+  // True for the kernel of a frozen while's condition, "any member's holds".
+  // Each member tests its own instead.
   bool TestsEachMember(const Op& kernel) const {
     return tests_.contains(&kernel);
   }
@@ -85,6 +84,7 @@ class Partition {
   bool AddBlock(const Block& block);
   bool AddKernel(const Op& kernel);
   bool AddAnyMemberTest(const Op& kernel);
+  bool CarriesOnlyParts(const Op& loop) const;
   bool SettleSwaps();
   std::vector<Share> SharesOf(const Op& loop, Iterator iterator) const;
   // `share` is null for a kernel that has no batch.

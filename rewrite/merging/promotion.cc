@@ -109,22 +109,30 @@ class Promoter {
     offset.ForEachName(
         [&](const AtomPtr& atom) { is_bound &= bound_.contains(atom->name); });
     return is_bound && IsClampedData(offset) &&
-           std::ssize(ChoicesOf(offset)) <= kMaxChoices;
+           std::ssize(ChoicesOf(op)) <= kMaxChoices;
   }
 
-  // The values that the offset may have.
-  static std::vector<int64_t> ChoicesOf(const Index& offset) {
+  // The offsets that the access may have, or some of them if they are too many.
+  static std::vector<int64_t> ChoicesOf(const Op& access) {
+    const Index offset = OffsetOf(access);
     std::vector<int64_t> choices = {offset.constant()};
     for (const Term& term : offset.terms()) {
-      const int64_t most =
-          ConstantUpperBound(Index::Of(term.factors[0])).value_or(kSmall);
+      const Index factor = Index::Of(term.factors[0]);
+      const int64_t least = -ConstantUpperBound(-factor).value_or(0);
+      const int64_t most = ConstantUpperBound(factor).value_or(kSmall);
       std::vector<int64_t> more;
       for (const int64_t choice : choices) {
-        for (int64_t i = 0; i <= most && std::ssize(more) <= kMaxChoices; ++i)
+        for (int64_t i = least; i <= most && std::ssize(more) <= kMaxChoices;
+             ++i)
           more.push_back(choice + i * term.coefficient);
       }
       choices = std::move(more);
     }
+    if (std::ssize(choices) > kMaxChoices) return choices;
+    const int64_t size =
+        RootBuffer(access.operands().back()).shape().NumElements().constant();
+    std::erase_if(choices,
+                  [&](int64_t choice) { return choice < 0 || choice >= size; });
     return choices;
   }
 
@@ -172,7 +180,7 @@ class Promoter {
     const Index offset = OffsetOf(op);
     const Value position = offset.is_constant() ? Value() : Compute(offset);
     Value loaded;
-    for (const int64_t choice : ChoicesOf(offset)) {
+    for (const int64_t choice : ChoicesOf(op)) {
       Value& element = elements[choice];
       if (op.Is(Opcode::kLoad)) {
         loaded =
@@ -206,7 +214,7 @@ class Promoter {
       for (int i = 0; i < control.num_regions(); ++i) {
         if (IsDefinedIn(control.region(i), array)) return;
       }
-      for (const int64_t choice : ChoicesOf(OffsetOf(op))) {
+      for (const int64_t choice : ChoicesOf(op)) {
         if (seen.emplace(array, choice).second)
           slots.emplace_back(array, choice);
       }

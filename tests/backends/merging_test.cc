@@ -7,6 +7,7 @@
 #include "graft/ir/control_flow.h"
 #include "graft/ir/indexing_ops.h"
 #include "graft/ir/linear_algebra.h"
+#include "graft/ir/reindex.h"
 #include "graft/ir/tensor_ops.h"
 #include "tests/backends/run_program.h"
 #include "tests/support/backends.h"
@@ -178,6 +179,25 @@ TEST_P(MergingTest, AWhileThatAFailedAccessWouldKeepGoingIsRefused) {
                         "clamp the index"));
 }
 
+TEST_P(MergingTest, AnIndexThatIsClampedFarFromZeroPicksItsElement) {
+  const auto program = [](Builder& b, const Values& x) {
+    return Repeat(b, 9, {x[0]}, [&](Carried c) {
+      const Value y = c[0] + Reverse(c[0], {0}) / 2;
+      return Values{Reindex(
+          y, 0, y.shape(), {{x[1], 10, 14}},
+          [](auto, auto indices) { return Source{{indices[0] - 10}}; })};
+    });
+  };
+  const std::vector<Tensor> inputs = {RandomTensor(kI32, {4}, 1),
+                                      MakeTensor(kI32, {4}, {12, 0, 99, 11})};
+  ASSERT_OK_AND_ASSIGN(const auto actual,
+                       RunProgram(inputs, program, options()));
+  ASSERT_OK_AND_ASSIGN(
+      const auto expected,
+      RunProgram(inputs, program, {.backend = Backend::kReference}));
+  EXPECT_TRUE(TensorsMatch(actual[0], expected[0]));
+}
+
 class EmulatedMergingTest : public EmulatorTest {};
 
 TEST_F(EmulatedMergingTest, ABatchedFilterIsOneLaunchForAnyNumberOfSteps) {
@@ -224,6 +244,8 @@ Structure StructureOf(const std::vector<std::string>& types,
 
 TEST(MergedStructureTest, ABatchedDensityIsOneKernel) {
   EXPECT_EQ(StructureOf({"f32[B, 8, 1]", "f32[B, 8, 8]"}, Density).kernels, 1);
+  EXPECT_EQ(
+      StructureOf({"f32[999, 20, 1]", "f32[999, 20, 20]"}, Density).kernels, 1);
 }
 
 TEST(MergedStructureTest, TheBatchGoesAcrossLanes) {
@@ -238,6 +260,25 @@ TEST(MergedStructureTest, TheBatchGoesAcrossLanes) {
 TEST(MergedStructureTest, WhatNoTripCarriesGoesAcrossLanes) {
   EXPECT_GE(StructureOf({"i32[1000]"}, Walk).vector_products, 12);
   EXPECT_GE(StructureOf({"i32[N]"}, Walk).vector_products, 12);
+}
+
+TEST(MergedStructureTest, ALongRowUnderVmapStaysAnArray) {
+  const auto halve = [](Builder& b, const Values& x) {
+    const auto is_large = [](Value rows) {
+      return Gt(Sum(rows, {1}, kKeepDims), 1);
+    };
+    return While(
+        b, x,
+        [&](Carried c) {
+          return ReduceWith(Opcode::kOr, is_large(c[0]), {0, 1});
+        },
+        [&](Carried c) {
+          return Values{Select(is_large(c[0]), c[0] / 2, c[0])};
+        });
+  };
+  const Structure structure = StructureOf({"f32[B, 300]"}, halve);
+  EXPECT_EQ(structure.host_controls, 0);
+  EXPECT_LT(structure.ops, 900);
 }
 
 TEST(MergedStructureTest, CodeDoesNotGrowWithTheTrips) {
