@@ -18,3 +18,10 @@ function(graft_library target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${GRAFT_INCLUDE_DIR}>)
   graft_configure(${target})
 endfunction()
+
+# For sources that mostly call other code. Inlining doubles their size, and the
+# installed command and library must stay small.
+function(graft_optimise_for_size)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+endfunction()

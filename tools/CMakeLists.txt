@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 graft_library(graft_command command/*.cc check/*.cc explain/*.cc)
+graft_optimise_for_size(explain/*.cc)
 include(explain/explain.cmake)
 target_include_directories(graft_command PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(graft_command PUBLIC graft::graft)
