@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graft/backends/cancellation.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
 
@@ -36,12 +37,30 @@ absl::Status CallContext::Run(const Views& views, const RunOptions& options) {
       return status;
     }
   }
-  GRAFT_RETURN_IF_ERROR(queue_->Begin(options));
-  absl::Status status = Enqueue(views.inputs.size(), options.profile);
+  if (options.cancellation) return RunCancellably(views.inputs.size(), options);
+  absl::Status status = Enqueue(views.inputs.size(), options);
   if (status.ok() && options.stream && !needs_host_) return queue_->Detach();
+  return Finish(std::move(status));
+}
+
+absl::Status CallContext::RunCancellably(size_t num_inputs,
+                                         const RunOptions& options) {
+  std::optional<Cancellation::Relay> relay;
+  if (stop_flag_.on_host != nullptr) {
+    // Detached calls read the same flag, and are not to be cancelled.
+    GRAFT_RETURN_IF_ERROR(queue_->Wait());
+    relay.emplace(*options.cancellation, *stop_flag_.on_host);
+  }
+  absl::Status status = Finish(Enqueue(num_inputs, options));
+  // Loops that ended early leave arbitrary values, which may fail a check.
+  GRAFT_RETURN_IF_ERROR(options.cancellation->status());
+  return status;
+}
+
+absl::Status CallContext::Finish(absl::Status enqueued) {
   // Even after an error, nothing may touch the caller's memory later.
-  status.Update(queue_->Wait());
-  return status.ok() ? program_.Outcome() : status;
+  enqueued.Update(queue_->Wait());
+  return enqueued.ok() ? program_.Outcome() : enqueued;
 }
 
 absl::Status CallContext::Copy(const TensorView& to, const TensorView& from,
@@ -88,6 +107,12 @@ absl::Status CallContext::Resolve(const Views& views) {
   GRAFT_ASSIGN_OR_RETURN(arguments_, Arguments::Bind(plan_.signature, views));
   GRAFT_ASSIGN_OR_RETURN(
       program_, HostProgram::Make(plan_, arguments_->sizes().symbols, memory_));
+  for (size_t i = 0; i < plan_.buffers.size(); ++i) {
+    if (plan_.buffers[i].kind != Plan::Buffer::kStopFlag || stop_flag_.on_host)
+      continue;
+    GRAFT_ASSIGN_OR_RETURN(stop_flag_, device_.AllocateFlag());
+    addresses_[i] = stop_flag_.on_device;
+  }
   return absl::OkStatus();
 }
 
@@ -134,14 +159,16 @@ absl::Status CallContext::LayOutArena() {
   return absl::OkStatus();
 }
 
-absl::Status CallContext::Enqueue(size_t num_inputs, Profile* profile) {
+absl::Status CallContext::Enqueue(size_t num_inputs,
+                                  const RunOptions& options) {
+  GRAFT_RETURN_IF_ERROR(queue_->Begin(options));
   for (size_t i = 0; i < num_inputs; ++i) {
     if (!places_[i].is_staged) continue;
     GRAFT_RETURN_IF_ERROR(queue_->Copy(addresses_[i], memory_, places_[i].data,
                                        places_[i].memory,
                                        arguments_->bytes(i)));
   }
-  GRAFT_RETURN_IF_ERROR(program_.Run(*queue_, profile));
+  GRAFT_RETURN_IF_ERROR(program_.Run(*queue_, options));
   for (size_t i = num_inputs; i < places_.size(); ++i) {
     if (!places_[i].is_staged) continue;
     GRAFT_RETURN_IF_ERROR(queue_->Copy(places_[i].data, places_[i].memory,

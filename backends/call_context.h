@@ -46,13 +46,16 @@ class CallContext {
   absl::Status Resolve(const Views& views);
   absl::StatusOr<int64_t> ArenaBytesOf(size_t buffer) const;
   absl::Status LayOutArena();
-  absl::Status Enqueue(size_t num_inputs, Profile* profile);
+  absl::Status RunCancellably(size_t num_inputs, const RunOptions& options);
+  absl::Status Enqueue(size_t num_inputs, const RunOptions& options);
+  absl::Status Finish(absl::Status enqueued);
 
   const Plan& plan_;
   Device& device_;
   const MemoryKind memory_;
   const uintptr_t alignment_mask_;
   std::unique_ptr<Queue> queue_;
+  SharedFlag stop_flag_;  // Only if the plan has one.
 
   // These depend on the shapes. Without `arguments_`, nothing is valid.
   std::optional<Arguments> arguments_;

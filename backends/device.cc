@@ -20,4 +20,9 @@ absl::StatusOr<double> Queue::Time(const Step& step) {
   return std::max(taken.count(), 0.0);
 }
 
+absl::StatusOr<SharedFlag> Device::AllocateFlag() {
+  const auto word = std::make_shared<std::atomic<uint32_t>>(0);
+  return SharedFlag{word, word.get()};
+}
+
 }  // namespace graft

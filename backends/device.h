@@ -3,6 +3,7 @@
 #ifndef GRAFT_BACKENDS_DEVICE_H_
 #define GRAFT_BACKENDS_DEVICE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -30,6 +31,8 @@ struct KernelInfo {
   std::string source = {};
   // Which of the program's binaries holds it.
   int binary = 0;
+  // What its private arrays take, in each thread.
+  int64_t stack_bytes = 0;
 };
 
 struct Launch {
@@ -133,6 +136,12 @@ class Queue {
   virtual absl::Status Wait() = 0;
 };
 
+// A word, at first 0, that the host may change while kernels read it.
+struct SharedFlag {
+  std::shared_ptr<std::atomic<uint32_t>> on_host;
+  void* on_device = nullptr;
+};
+
 // A processor with one program loaded. Safe to use from many threads.
 class Device {
  public:
@@ -145,6 +154,8 @@ class Device {
   virtual int alignment() const = 0;
   // Aligned to at least 64 bytes. It may outlive the device.
   virtual absl::StatusOr<std::shared_ptr<void>> Allocate(int64_t bytes) = 0;
+  // By default, plain host memory.
+  virtual absl::StatusOr<SharedFlag> AllocateFlag();
   // What to compile for: "native" for this CPU, or as "sm_90".
   virtual std::string arch() const = 0;
   // The binaries are shared objects, cubins or PTX.

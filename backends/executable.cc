@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "graft/backends/cancellation.h"
 #include "graft/backends/executable_impl.h"
 #include "graft/ir/status.h"
 
@@ -48,6 +49,8 @@ absl::Status Executable::Run(absl::Span<const TensorView> inputs,
   if (options.threads < 0) {
     return Invalid("the number of threads can't be ", options.threads);
   }
+  if (options.cancellation)
+    GRAFT_RETURN_IF_ERROR(options.cancellation->status());
   return impl_->Run({inputs, outputs}, options);
 }
 

@@ -40,6 +40,7 @@ struct CompileOptions {
   std::optional<Pipeline> pipeline = {};
 };
 
+class Cancellation;
 struct Profile;
 
 // How to make one call.
@@ -51,6 +52,9 @@ struct RunOptions {
   int threads = 0;
   // Times each kernel, which slows the call. See backends/profile.h.
   Profile* profile = nullptr;
+  // Lets another thread end the call, which then waits even for its stream.
+  // See backends/cancellation.h.
+  Cancellation* cancellation = nullptr;
 };
 
 // The processor that an executable runs on.

@@ -5,6 +5,7 @@
 #define GRAFT_BACKENDS_GRAFT_H_
 
 // IWYU pragma: begin_exports
+#include "graft/backends/cancellation.h"
 #include "graft/backends/compiled_file.h"
 #include "graft/backends/emit.h"
 #include "graft/backends/executable.h"

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "graft/backends/cancellation.h"
 #include "graft/backends/profile.h"
 #include "graft/ir/status.h"
 
@@ -121,8 +122,9 @@ void HostProgram::SetAddresses(absl::Span<void* const> buffers,
   }
 }
 
-absl::Status HostProgram::Run(Queue& queue, Profile* profile) {
-  profile_ = profile;
+absl::Status HostProgram::Run(Queue& queue, const RunOptions& options) {
+  profile_ = options.profile;
+  cancellation_ = options.cancellation;
   launches_ = 0;
   for (const int buffer : swapped_)
     addresses_[buffer] = first_addresses_[buffer];
@@ -135,6 +137,7 @@ absl::Status HostProgram::Run(Queue& queue, Profile* profile) {
 }
 
 absl::Status HostProgram::Run(const Nodes& nodes, Queue& queue) {
+  if (cancellation_) GRAFT_RETURN_IF_ERROR(cancellation_->status());
   for (const Node& node : nodes) {
     if (node.control == nullptr) {
       GRAFT_RETURN_IF_ERROR(RunSegment(segments_[node.segment], queue));

@@ -32,7 +32,7 @@ class HostProgram {
   void SetAddresses(absl::Span<void* const> buffers, uint32_t* error_words);
 
   // Waits for the queue only where a condition or an index must be read.
-  absl::Status Run(Queue& queue, Profile* profile = nullptr);
+  absl::Status Run(Queue& queue, const RunOptions& options);
   // Once the queue has finished: the error of a check that failed, if any did.
   absl::Status Outcome() const;
   // In the latest run.
@@ -96,6 +96,7 @@ class HostProgram {
   int32_t selector_ = 0;
   int64_t launches_ = 0;
   Profile* profile_ = nullptr;
+  const Cancellation* cancellation_ = nullptr;
 };
 
 }  // namespace graft

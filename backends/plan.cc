@@ -1,6 +1,7 @@
 #include "graft/backends/plan.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -100,6 +101,7 @@ class Planner {
                              UseBuffer(parameter.root, parameter.is_written));
       call.buffers.push_back(buffer);
     }
+    if (kernel.can_stop) call.buffers.push_back(UseStopFlag());
     for (const auto& size : kernel.sizes) call.sizes.push_back(size.symbol);
     for (const Op* check : kernel.checks) {
       call.failures.push_back(check->location().Annotate(
@@ -189,10 +191,20 @@ class Planner {
     return AddBuffer(root, std::move(added));
   }
 
+  int UseStopFlag() {
+    if (!stop_flag_) {
+      stop_flag_ = static_cast<int>(plan_.buffers.size());
+      plan_.buffers.push_back(
+          {Plan::Buffer::kStopFlag, Type::Scalar(ElementType::kU32)});
+    }
+    return *stop_flag_;
+  }
+
   const Dialect& dialect_;
   SourceFile source_;
   Plan plan_;
   absl::flat_hash_map<Value, int> positions_;
+  std::optional<int> stop_flag_;
 };
 
 }  // namespace

@@ -20,7 +20,14 @@ namespace graft {
 struct Plan {
   // Instructions name a buffer by its position in `buffers`.
   struct Buffer {
-    enum Kind : uint8_t { kInput, kOutput, kConstant, kGlobal, kScratch };
+    enum Kind : uint8_t {
+      kInput,
+      kOutput,
+      kConstant,
+      kGlobal,
+      kScratch,
+      kStopFlag,  // Not 0 once the call is cancelled. There is at most one.
+    };
 
     Kind kind;
     Type type;

@@ -35,7 +35,7 @@ GRAFT_FIELDS(Requirement, kind, a, b, first, second, message, location)
 GRAFT_FIELDS(Global, name, initial_value)
 GRAFT_FIELDS(Port, name, type, default_value)
 GRAFT_FIELDS(Signature, inputs, outputs, requirements)
-GRAFT_FIELDS(KernelInfo, name, threads_per_block, source, binary)
+GRAFT_FIELDS(KernelInfo, name, threads_per_block, source, binary, stack_bytes)
 GRAFT_FIELDS(Plan::Buffer, kind, type, location, constant, global)
 GRAFT_FIELDS(Plan::KernelCall, kernel, blocks, work, buffers, sizes, failures,
              location)

@@ -4,11 +4,26 @@
 #include <mutex>
 #include <utility>
 
+#include "graft/backends/cancellation.h"
 #include "graft/backends/executable_impl.h"
+#include "graft/ir/interpreter/frame.h"
 #include "graft/ir/status.h"
 
 namespace graft {
 namespace {
+
+class Canceller : public interpreter::Observer {
+ public:
+  explicit Canceller(const Cancellation* source) : source_(source) {}
+
+  void Before(const Op&) override {}
+  absl::Status After(const Op&, interpreter::Frame&) override {
+    return source_ != nullptr ? source_->status() : absl::OkStatus();
+  }
+
+ private:
+  const Cancellation* source_;
+};
 
 class Reference : public Executable::Impl {
  public:
@@ -25,20 +40,26 @@ class Reference : public Executable::Impl {
   }
   int kernels_launched() const override { return 0; }
 
-  absl::Status Run(const Views& views, const RunOptions&) override {
+  absl::Status Run(const Views& views, const RunOptions& options) override {
     GRAFT_ASSIGN_OR_RETURN(Arguments arguments,
                            Arguments::Bind(signature_, views));
     GRAFT_RETURN_IF_ERROR(arguments.CheckMemory(views, memory()));
-    std::vector<Tensor> inputs;
+    interpreter::Data inputs;
     for (const TensorView& input : views.inputs) {
-      GRAFT_ASSIGN_OR_RETURN(inputs.emplace_back(), Tensor::CopyOf(input));
+      GRAFT_ASSIGN_OR_RETURN(inputs.emplace_back().tensor,
+                             Tensor::CopyOf(input));
     }
     const std::lock_guard lock(mutex_);
-    GRAFT_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
-                           Interpret(module_, inputs, &globals_));
+    Canceller canceller(options.cancellation);
+    interpreter::Machine machine(module_, globals_);
+    machine.observer = &canceller;
+    GRAFT_ASSIGN_OR_RETURN(const interpreter::Data outputs,
+                           machine.Call(module_.main(), inputs));
+    globals_ = machine.SaveGlobals();
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs[i].bytes() == 0) continue;
-      std::memcpy(views.outputs[i].data, outputs[i].data(), outputs[i].bytes());
+      const Tensor& output = outputs[i].tensor;
+      if (output.bytes() == 0) continue;
+      std::memcpy(views.outputs[i].data, output.data(), output.bytes());
     }
     return absl::OkStatus();
   }

@@ -3,7 +3,7 @@
 //
 // A target's head defines GRAFT_INLINE, and its parts define:
 //   - Vec, Splat, Ramp, Generate, Lane, Shuffle, and every op on vectors;
-//   - the loads and stores, FinishStreaming, Fail and GRAFT_UNROLL;
+//   - the loads and stores, FinishStreaming, Fail, Stops and GRAFT_UNROLL;
 //   - for f32 and f64: Atan2 Cbrt Ceil Cos Erf Exp Expm1 Floor Log Log1p
 //     Logistic MultiplyAdd Power Remainder RoundNearestAfz RoundNearestEven
 //     Rsqrt Sin Sqrt Tan Tanh;

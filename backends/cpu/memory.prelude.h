@@ -203,6 +203,12 @@ GRAFT_INLINE void FinishStreaming() {
 #endif
 }
 
+//# Stops
+// Not an atomic load, around which compilers would reload other memory too.
+inline bool Stops(const volatile u32* stop) {
+  return __builtin_expect(*stop != 0, false);
+}
+
 //# Fail
 __attribute__((cold)) inline void Fail(u32* error, u32 code) {
   u32 seen = __atomic_load_n(error, __ATOMIC_RELAXED);

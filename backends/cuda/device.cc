@@ -1,5 +1,7 @@
 #include "graft/backends/cuda/device.h"
 
+#include <atomic>
+#include <new>
 #include <utility>
 
 #include "graft/backends/cuda/gpu.h"
@@ -26,6 +28,26 @@ class CudaDevice final : public Device {
 
   absl::StatusOr<std::shared_ptr<void>> Allocate(int64_t bytes) override {
     return gpu_->Allocate(bytes);
+  }
+
+  // In mapped host memory, which kernels read with no work on any stream.
+  absl::StatusOr<SharedFlag> AllocateFlag() override {
+    const Driver& driver = gpu_->driver();
+    SharedFlag flag;
+    CUdeviceptr address = 0;
+    GRAFT_RETURN_IF_ERROR(gpu_->InContext([&] {
+      void* word = nullptr;
+      GRAFT_RETURN_IF_ERROR(GRAFT_CU(driver, cuMemHostAlloc, &word,
+                                     sizeof(uint32_t),
+                                     CU_MEMHOSTALLOC_DEVICEMAP));
+      flag.on_host.reset(
+          new (word) std::atomic<uint32_t>(0), [gpu = gpu_](void* data) {
+            gpu->CleanUp([&] { gpu->driver().cuMemFreeHost(data); });
+          });
+      return GRAFT_CU(driver, cuMemHostGetDevicePointer, &address, word, 0);
+    }));
+    flag.on_device = reinterpret_cast<void*>(address);
+    return flag;
   }
 
   std::string arch() const override {

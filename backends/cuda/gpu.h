@@ -21,6 +21,7 @@
   X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease)                     \
   X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxPushCurrent) X(cuCtxPopCurrent)  \
   X(cuMemAlloc) X(cuMemFree)                                                   \
+  X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) X(cuMemFreeHost)              \
   X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync)               \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)                 \
   X(cuLaunchKernel)                                                            \

@@ -1,4 +1,22 @@
-// Reductions over a group of threads.
+// What a group of threads does together.
+
+//# Stops
+// Looks at the flag in one of kPeriod calls, and in each call once it is set.
+// kVoters neighbours, which are a whole block or part of a warp, call this
+// together, and get one answer.
+template <int kVoters, int kBlock, u32 kPeriod>
+GRAFT_INLINE bool Stops(const volatile u32* stop, u32& countdown) {
+  if (__builtin_expect(--countdown != 0, true)) return false;
+  bool stops = ThreadId() % kVoters == 0 && ReadHostWord(stop) != 0;
+  if constexpr (kVoters > 1 && kVoters == kBlock) {
+    stops = BarrierOr(stops);
+  } else if constexpr (kVoters > 1) {
+    const int first = ThreadId() & 31 & -kVoters;
+    stops = WordOfLane(~0u >> (32 - kVoters) << first, stops, first);
+  }
+  countdown = stops ? 1 : kPeriod;
+  return stops;
+}
 
 //# GroupReduce
 // A scalar or a vector, in the 32-bit words that threads exchange.

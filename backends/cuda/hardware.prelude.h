@@ -13,12 +13,15 @@
 #endif
 
 // clang-format off
-//# BlockId ThreadId Barrier ReadWord WriteWord WriteWordStreaming WordOfLane Fail HalfBitsToFloat FloatToHalfBits
+//# BlockId ThreadId Barrier BarrierOr ReadHostWord ReadWord WriteWord WriteWordStreaming WordOfLane Fail HalfBitsToFloat FloatToHalfBits
 // clang-format on
 #ifdef __CUDACC__
 GRAFT_INLINE int BlockId() { return blockIdx.x; }
 GRAFT_INLINE int ThreadId() { return threadIdx.x; }
 GRAFT_INLINE void Barrier() { __syncthreads(); }
+GRAFT_INLINE bool BarrierOr(bool vote) { return __syncthreads_or(vote); }
+// Of mapped host memory, and from no cache.
+GRAFT_INLINE u32 ReadHostWord(const volatile u32* p) { return *p; }
 // Each of these is one instruction. W is an unsigned integer, or uint4.
 template <Space S, typename W>
 GRAFT_INLINE W ReadWord(const W* p) {

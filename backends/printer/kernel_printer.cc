@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "graft/backends/printer/literals.h"
 #include "graft/backends/printer/operators.h"
+#include "graft/backends/printer/polling.h"
 #include "graft/ir/combiner.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/loop.h"
@@ -57,6 +58,7 @@ class KernelPrinter {
     GRAFT_RETURN_IF_ERROR(kernel_.location().Annotate(indices_.status()));
     result_.body = code_.text();
     result_.buffers = memory_.parameters();
+    result_.stack_bytes = memory_.private_bytes();
     result_.sizes = indices_.parameters();
     return std::move(result_);
   }
@@ -263,6 +265,7 @@ class KernelPrinter {
     code_.Line("if (!", Use(op.region(0).returned()[0]), ") break;");
     PrintBlock(op.region(1));
     Assign(carried, op.region(1));
+    PrintPoll(op);
     code_.Close();
   }
 
@@ -273,7 +276,24 @@ class KernelPrinter {
     for (const LoopDim& dim : LoopView(op).dims()) OpenDimension(dim);
     PrintBlock(body);
     Assign(carried, body);
+    PrintPoll(op);
     while (code_.scope().depth > depth) code_.Close();
+  }
+
+  void PrintPoll(const Op& loop) {
+    const std::optional<Poll> poll = PollOf(loop);
+    if (!poll) return;
+    result_.can_stop = true;
+    if (!dialect_.has_grid) return code_.Line("if (Stops(stop)) break;");
+    // It goes on counting when the loop is entered again.
+    const std::string countdown = code_.NewName("n");
+    code_.LineIn({}, absl::StrCat("u32 ", countdown, " = ",
+                                  poll->trips_between_looks, ";"));
+    const int voters = poll->voters == Poll::kThread  ? 1
+                       : poll->voters == Poll::kGroup ? group_size_
+                                                      : groups_ * group_size_;
+    code_.Line("if (Stops<", voters, ", ", result_.threads_per_block, ", ",
+               poll->trips_between_looks, ">(stop, ", countdown, ")) break;");
   }
 
   void OpenDimension(const LoopDim& dim) {

@@ -25,6 +25,9 @@ struct PrintedKernel {
   Index blocks = 1;
   int threads_per_block = 1;
   bool has_barrier = false;
+  // If so, its long loops end once the word at `stop` is not 0.
+  bool can_stop = false;
+  int64_t stack_bytes = 0;
 };
 
 absl::StatusOr<PrintedKernel> PrintKernel(const Op& kernel,

@@ -126,6 +126,7 @@ void MemoryPrinter::Alloc(const Op& op) {
   } else {
     code_->Line("alignas(", dialect_->array_alignment, ") ",
                 NameOf(memory.element), " ", memory.pointer, "[", count, "];");
+    private_bytes_ += count * ByteWidth(memory.element);
   }
   roots_[buffer] = memory;
 }

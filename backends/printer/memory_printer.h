@@ -31,6 +31,9 @@ class MemoryPrinter {
   // are only read.
   const std::vector<Parameter>& parameters() const { return parameters_; }
 
+  // Of the arrays that each thread has to itself.
+  int64_t private_bytes() const { return private_bytes_; }
+
   void Alloc(const Op& op);
   // Prints `declaration = ...;`.
   void Load(const Op& op, absl::string_view declaration);
@@ -68,6 +71,7 @@ class MemoryPrinter {
   absl::flat_hash_set<Value> written_;
   absl::flat_hash_map<Value, Memory> roots_;
   std::vector<Parameter> parameters_;
+  int64_t private_bytes_ = 0;
   bool has_streamed_ = false;
 };
 

@@ -35,6 +35,7 @@ std::string Definition(const PrintedKernel& kernel, const Dialect& dialect,
   };
   for (const auto& buffer : kernel.buffers)
     add_buffer(buffer.type, buffer.name);
+  if (kernel.can_stop) add_buffer("const volatile u32*", "stop");
   if (!kernel.checks.empty()) add_buffer("u32*", "error");
   for (size_t i = 0; i < kernel.sizes.size(); ++i) {
     parameters.push_back("i64 " + kernel.sizes[i].name);
@@ -61,8 +62,11 @@ int SourceFile::Add(const PrintedKernel& kernel, absl::string_view comment) {
       Definition(kernel, dialect_, ""), static_cast<int>(kernels_.size()));
   if (is_new) {
     const std::string name = absl::StrCat("kernel", entry->second);
-    kernels_.push_back({name, kernel.threads_per_block,
-                        Comment(comment) + Definition(kernel, dialect_, name)});
+    kernels_.push_back(
+        {.name = name,
+         .threads_per_block = kernel.threads_per_block,
+         .source = Comment(comment) + Definition(kernel, dialect_, name),
+         .stack_bytes = kernel.stack_bytes});
   }
   return entry->second;
 }

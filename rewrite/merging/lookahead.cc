@@ -9,6 +9,7 @@
 #include "graft/rewrite/engine/dead_code.h"
 #include "graft/rewrite/loop_cloning.h"
 #include "graft/rewrite/merging/cost.h"
+#include "graft/rewrite/merging/trips.h"
 #include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/schedule/dependence.h"
 
@@ -98,8 +99,8 @@ class Chunker {
   }
 
   void RunByChunks(const Op& op, const LoopDim& trip, const Prefix& prefix) {
-    const LoopDim chunk =
-        b_.Dim(Iterator::kReduction, "chunk", 0, CeilDiv(trip.upper(), kChunk));
+    const LoopDim chunk = b_.Dim(Iterator::kReduction, kTripName, 0,
+                                 CeilDiv(trip.upper(), kChunk));
     const Index first = chunk.variable * kChunk;
     const Index count = Min(kChunk, trip.upper() - first);
     CloneWithDims(op, {chunk}, cloner_, [&] {

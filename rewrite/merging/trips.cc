@@ -133,7 +133,7 @@ class Numberer {
 
   void VisitRepeat(const Op& op) {
     const Index& count = op.attributes().GetIndex("count");
-    const LoopDim trip = b_.Dim(Iterator::kReduction, "trip", 0, count);
+    const LoopDim trip = b_.Dim(Iterator::kReduction, kTripName, 0, count);
     const Values results = b_.Loop(
         {.dims = {trip},
          .initial_values = WithoutCounters(op, cloner_(op.operands()))},
@@ -158,6 +158,10 @@ class Numberer {
 Op* NumberTrips(Op& kernel, Builder& b) {
   Numberer(kernel, b).Run();
   return b.previous();
+}
+
+bool CountsTrips(const LoopDim& dim) {
+  return !dim.is_parallel() && dim.name().starts_with(kTripName);
 }
 
 }  // namespace merging

@@ -5,6 +5,7 @@
 #define GRAFT_REWRITE_MERGING_TRIPS_H_
 
 #include "graft/ir/builder.h"
+#include "graft/ir/loop.h"
 
 namespace graft {
 
@@ -15,6 +16,11 @@ namespace merging {
 // outermost one whose trips are independent, as those of a map are, is
 // parallel.
 Op* NumberTrips(Op& kernel, Builder& b);
+
+// Starts the name of such a loop's variable, and of those that stand for it.
+inline constexpr char kTripName[] = "trip";
+// Whether the dimension runs a repeat's trips, in order.
+bool CountsTrips(const LoopDim& dim);
 
 }  // namespace merging
 

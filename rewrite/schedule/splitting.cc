@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/merging/trips.h"
 #include "graft/rewrite/schedule/dependence.h"
 #include "graft/rewrite/schedule/monoid.h"
 #include "graft/rewrite/schedule/replicator.h"
@@ -406,7 +407,12 @@ class Splitter {
       }
       return parts;
     };
-    const LoopDim trip = b_.Dim(Iterator::kReduction, "s", 0, trips);
+    // The name tells the printer that the loop can be cancelled.
+    const bool counts_trips =
+        std::any_of(nest.dims.begin(), nest.dims.end(), merging::CountsTrips);
+    const LoopDim trip =
+        b_.Dim(Iterator::kReduction, counts_trips ? merging::kTripName : "s", 0,
+               trips);
     return divide(b_.Loop({.dims = {trip}, .initial_values = join(state)},
                           [&](auto carried) {
                             return join(body(trip.variable, divide(carried)));

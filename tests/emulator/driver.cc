@@ -210,6 +210,41 @@ CUresult cuMemFree(CUdeviceptr dptr) {
   });
 }
 
+// The device's address differs from the host's, as it may on hardware.
+CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned Flags) {
+  if (Flags != CU_MEMHOSTALLOC_DEVICEMAP) {
+    return Fail(CUDA_ERROR_INVALID_VALUE, "only mapped memory is emulated");
+  }
+  return InContext([&](Machine& machine) {
+    GRAFT_RETURN_IF_FAILED(machine.CheckNoCaptureForbids("allocating"));
+    CUdeviceptr address = 0;
+    char* data = nullptr;
+    GRAFT_RETURN_IF_FAILED(machine.memory.Allocate(bytesize, address));
+    GRAFT_RETURN_IF_FAILED(machine.memory.Find(address, bytesize, data));
+    machine.mapped[data] = address;
+    return Give(pp, data);
+  });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p,
+                                   unsigned Flags) {
+  return InContext([&](Machine& machine) {
+    if (Flags != 0) return Fail(CUDA_ERROR_INVALID_VALUE, "Flags must be 0");
+    const auto found = machine.mapped.find(p);
+    if (found != machine.mapped.end()) return Give(pdptr, found->second);
+    return Fail(CUDA_ERROR_INVALID_VALUE, "not the start of mapped memory");
+  });
+}
+
+CUresult cuMemFreeHost(void* p) {
+  return InContext([&](Machine& machine) {
+    GRAFT_RETURN_IF_FAILED(machine.CheckNoCaptureForbids("freeing"));
+    const auto block = machine.mapped.extract(p);
+    if (block) return machine.memory.Free(block.mapped());
+    return Fail(CUDA_ERROR_INVALID_VALUE, "not the start of mapped memory");
+  });
+}
+
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void* srcHost,
                            size_t ByteCount, CUstream hStream) {
   return Copy(dstDevice, srcHost, ByteCount, hStream);

@@ -1,6 +1,7 @@
 #include "tests/emulator/grid.h"
 
 #include <algorithm>
+#include <atomic>
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <cstring>
@@ -50,6 +51,7 @@ struct Thread {
   void* first_frame = nullptr;
   fiber paused;
   uint64_t barrier = 0;
+  bool vote = false;
   // The operands and the result of a shuffle.
   unsigned mask = 0;
   unsigned offered = 0;
@@ -180,6 +182,8 @@ class GridRunner final : Hardware {
                                    " never comes to it"));
       }
     }
+    any_vote_ = std::any_of(threads_.begin(), threads_.end(),
+                            [](const Thread& thread) { return thread.vote; });
     shared_.PassBarrier();
     return CUDA_SUCCESS;
   }
@@ -215,9 +219,11 @@ class GridRunner final : Hardware {
   int BlockId() override { return block_; }
   int ThreadId() override { return current_->id; }
 
-  void Barrier(void* frame) override {
+  bool Barrier(bool vote, void* frame) override {
+    current_->vote = vote;
     current_->barrier = InstructionAt(frame);
     Pause(Thread::kAtBarrier);
+    return any_vote_;
   }
 
   unsigned WordOfLane(unsigned mask, unsigned word, int lane) override {
@@ -259,6 +265,14 @@ class GridRunner final : Hardware {
     std::memcpy(data, word, bytes);
   }
 
+  // The host may write it at any time.
+  unsigned ReadHostWord(const volatile unsigned* pointer) override {
+    char* data = nullptr;
+    StopIfFailed(global_.Find(reinterpret_cast<uint64_t>(pointer),
+                              sizeof(unsigned), data));
+    return std::atomic_ref(*reinterpret_cast<unsigned*>(data)).load();
+  }
+
   void AtomicMin(unsigned* pointer, unsigned value) override {
     unsigned least = 0;
     Read(Memory::kGlobal, pointer, &least, sizeof(least), nullptr);
@@ -280,6 +294,7 @@ class GridRunner final : Hardware {
   SharedMemory shared_;
   Traffic traffic_;
   int block_ = 0;
+  bool any_vote_ = false;  // At the latest barrier.
   CUresult fault_ = CUDA_SUCCESS;
   std::vector<int> unstarted_;
   Thread* current_ = nullptr;

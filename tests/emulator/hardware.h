@@ -16,7 +16,8 @@ class Hardware {
   virtual void EnterKernel(void* frame) = 0;
   virtual int BlockId() = 0;
   virtual int ThreadId() = 0;
-  virtual void Barrier(void* frame) = 0;
+  // Returns whether any thread of the block has voted true.
+  virtual bool Barrier(bool vote, void* frame) = 0;
   virtual unsigned WordOfLane(unsigned mask, unsigned word, int lane) = 0;
   // `key` is an address that stands for the array's declaration.
   virtual void* SharedArray(const void* key, int bytes) = 0;
@@ -24,6 +25,7 @@ class Hardware {
                     void* frame) = 0;
   virtual void Write(Memory memory, void* address, const void* word, int bytes,
                      void* frame) = 0;
+  virtual unsigned ReadHostWord(const volatile unsigned* address) = 0;
   virtual void AtomicMin(unsigned* address, unsigned value) = 0;
   virtual float HalfBitsToFloat(unsigned short bits) = 0;
   virtual unsigned short FloatToHalfBits(float x) = 0;

@@ -47,7 +47,13 @@ static graft::emulator::Hardware* hardware;
 
 inline int BlockId() { return hardware->BlockId(); }
 inline int ThreadId() { return hardware->ThreadId(); }
-inline void Barrier() { hardware->Barrier(__builtin_frame_address(0)); }
+inline void Barrier() { hardware->Barrier(false, __builtin_frame_address(0)); }
+inline bool BarrierOr(bool vote) {
+  return hardware->Barrier(vote, __builtin_frame_address(0));
+}
+inline unsigned ReadHostWord(const volatile unsigned* p) {
+  return hardware->ReadHostWord(p);
+}
 
 template <int kSpace, typename W>
 W ReadWord(const W* p) {

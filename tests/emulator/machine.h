@@ -124,6 +124,8 @@ class Machine final : public Emulator {
   bool initialized = false;
   int context_references = 0;
   GlobalMemory memory;
+  // The device's address of each block of mapped host memory.
+  std::map<void*, CUdeviceptr> mapped;
   std::mt19937 random;
   std::optional<EmulatorCounts> counts;
   Table<CUmodule, std::map<std::string, CUfunction>> modules;
