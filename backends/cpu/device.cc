@@ -1,11 +1,13 @@
 #include "graft/backends/cpu/device.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <vector>
 
 #include "graft/backends/cpu/blas.h"
 #include "graft/backends/cpu/levels.h"
+#include "graft/backends/cpu/stack.h"
 #include "graft/backends/cpu/threads.h"
 #include "graft/backends/shared_library.h"
 #include "graft/ir/status.h"
@@ -16,10 +18,15 @@ namespace {
 using KernelFunction = void(void* const* buffers, const int64_t* sizes,
                             int64_t first_block, int64_t end_block);
 
+struct Kernel {
+  KernelFunction* function = nullptr;
+  int64_t stack_bytes = 0;
+};
+
 // Does all its work at once, so there is never any to wait for.
 class CpuQueue : public Queue {
  public:
-  CpuQueue(absl::Span<KernelFunction* const> kernels, int max_threads)
+  CpuQueue(absl::Span<const Kernel> kernels, int max_threads)
       : kernels_(kernels), max_threads_(max_threads) {}
 
   absl::Status Begin(const RunOptions& options) override {
@@ -43,7 +50,8 @@ class CpuQueue : public Queue {
     const int team = std::min(team_, call_threads_);
     for (const Step& step : steps) {
       if (const auto* launch = std::get_if<Launch>(&step)) {
-        RunKernel(*launch, team);
+        if (!RunKernel(*launch, team))
+          return StackTooSmall(kernels_[launch->kernel].stack_bytes);
       } else {
         GRAFT_RETURN_IF_ERROR(RunLibraryCall(step, max_threads_, team));
       }
@@ -61,16 +69,24 @@ class CpuQueue : public Queue {
     return team;
   }
 
-  void RunKernel(const Launch& launch, int team) const {
+  // Returns false if a thread had too little stack for its part.
+  bool RunKernel(const Launch& launch, int team) const {
+    const Kernel& kernel = kernels_[launch.kernel];
+    std::atomic<bool> fits = true;
     const Work work = {launch.blocks, launch.work};
     RunRanges(work, work.UsefulThreads(team), team,
               [&](int64_t first, int64_t end) {
-                kernels_[launch.kernel](launch.buffers.data(),
-                                        launch.sizes.data(), first, end);
+                if (kernel.stack_bytes == 0 || StackHolds(kernel.stack_bytes)) {
+                  kernel.function(launch.buffers.data(), launch.sizes.data(),
+                                  first, end);
+                } else {
+                  fits = false;
+                }
               });
+    return fits;
   }
 
-  const absl::Span<KernelFunction* const> kernels_;
+  const absl::Span<const Kernel> kernels_;
   const int max_threads_;
   int call_threads_ = 1;
   int team_ = 1;
@@ -102,8 +118,9 @@ class CpuDevice : public Device {
       libraries_.push_back(std::move(library));
     }
     for (const KernelInfo& kernel : kernels) {
+      kernels_.push_back({.stack_bytes = kernel.stack_bytes});
       GRAFT_RETURN_IF_ERROR(libraries_[kernel.binary].Find(
-          kernel.name.c_str(), kernels_.emplace_back()));
+          kernel.name.c_str(), kernels_.back().function));
     }
     return absl::OkStatus();
   }
@@ -115,7 +132,7 @@ class CpuDevice : public Device {
  private:
   const int max_threads_;
   std::vector<SharedLibrary> libraries_;
-  std::vector<KernelFunction*> kernels_;
+  std::vector<Kernel> kernels_;
 };
 
 }  // namespace
