@@ -19,8 +19,12 @@ absl::string_view SkipComments(absl::string_view text) {
   text = absl::StripPrefix(text, "\xEF\xBB\xBF");
   while (true) {
     text = absl::StripLeadingAsciiWhitespace(text);
-    if (!absl::StartsWith(text, "//")) return text;
-    text.remove_prefix(std::min(text.find('\n'), text.size()));
+    const bool is_block = absl::StartsWith(text, "/*");
+    if (!is_block && !absl::StartsWith(text, "//")) return text;
+    const absl::string_view closer = is_block ? "*/" : "\n";
+    const size_t end = text.find(closer, 2);
+    if (end == text.npos) return "";
+    text.remove_prefix(end + closer.size());
   }
 }
 

@@ -26,6 +26,7 @@ TEST(ParseProgram, TellsTheFormsApartByContent) {
         ParseProgram(absl::StrCat(kByteOrderMark, "\r\n", form), "any.name"));
     EXPECT_TRUE(read.main().outputs()[0].DefinedBy(Opcode::kAbs)) << form;
   }
+  EXPECT_OK(ParseProgram("/*/ module\n*/ // A\n/**/" + json));
 }
 
 TEST(ParseProgram, SaysWhatElseAFileIs) {
