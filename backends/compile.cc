@@ -19,6 +19,7 @@
 #include "graft/backends/toolchain.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verifier.h"
+#include "graft/rewrite/lowerings/inline.h"
 
 namespace graft {
 namespace {
@@ -131,6 +132,7 @@ absl::StatusOr<Executable> CompileForDevice(
 // The interpreter takes a module at any stage, so it needs no passes.
 absl::StatusOr<Executable> CompileForReference(Module module,
                                                const CompileOptions& options) {
+  GRAFT_RETURN_IF_ERROR(CheckCalls(module));
   if (options.pipeline) {
     GRAFT_RETURN_IF_ERROR(RunPasses(*options.pipeline, CpuTarget(), module));
   }

@@ -151,9 +151,13 @@ Replacement InlineCall(const Match& m, Builder& b) {
 
 }  // namespace
 
+absl::Status CheckCalls(const Module& module) {
+  return CallGraph().Measure(module.main()).status();
+}
+
 absl::Status Inline(Module& module, const Target& /*target*/) {
   Function& main = module.main();
-  GRAFT_RETURN_IF_ERROR(CallGraph().Measure(main).status());
+  GRAFT_RETURN_IF_ERROR(CheckCalls(module));
   RewriteOptions options = RewriteOptions::Lowering(nullptr);
   options.fuel = kMaxOpsAfterInlining;
   GRAFT_RETURN_IF_ERROR(ApplyRules(

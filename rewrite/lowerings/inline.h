@@ -9,6 +9,9 @@
 
 namespace graft {
 
+// Refuses recursion, and calls that pass the limits on nesting or on ops.
+absl::Status CheckCalls(const Module& module);
+
 absl::Status Inline(Module& module, const Target& target);
 
 }  // namespace graft
