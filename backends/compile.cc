@@ -17,6 +17,7 @@
 #include "graft/backends/executable_impl.h"
 #include "graft/backends/printer/source_file.h"
 #include "graft/backends/toolchain.h"
+#include "graft/ir/out_of_memory.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verifier.h"
 #include "graft/rewrite/lowerings/inline.h"
@@ -149,7 +150,8 @@ absl::StatusOr<Target> TargetOf(Backend backend) {
   return Invalid("code is generated only for the targets cpu and cuda");
 }
 
-absl::StatusOr<std::string> Emit(Module module, const EmitOptions& options) {
+absl::StatusOr<std::string> Emit(Module module,
+                                 const EmitOptions& options) try {
   if (options.form != CodeForm::kSource && options.target != Backend::kCuda) {
     return Invalid("only the target cuda has PTX and cubins");
   }
@@ -161,10 +163,12 @@ absl::StatusOr<std::string> Emit(Module module, const EmitOptions& options) {
   std::string source = SourceOf(plan.kernels, dialect);
   if (options.form == CodeForm::kSource) return source;
   return CompileCuda(source, options.arch, options.form);
+} catch (const std::bad_alloc&) {
+  return OutOfMemory("compiling");
 }
 
 absl::StatusOr<Executable> Compile(CompiledFile file,
-                                   const CompileOptions& options) {
+                                   const CompileOptions& options) try {
   if (options.threads < 0 || options.threads > kMaxCpuThreads) {
     return Invalid("the number of threads must be from 1 to ", kMaxCpuThreads,
                    ", or 0 for all, but is ", options.threads);
@@ -184,6 +188,8 @@ absl::StatusOr<Executable> Compile(CompiledFile file,
   }
   return CompileForDevice(std::move(file), options, Backend::kCpu,
                           OpenCpuDevice(options.threads));
+} catch (const std::bad_alloc&) {
+  return OutOfMemory("compiling");
 }
 
 absl::StatusOr<Executable> Compile(Module module,

@@ -7,10 +7,22 @@
 #include <cstdlib>
 #include <random>
 
+#include "graft/ir/out_of_memory.h"
 #include "graft/ir/status.h"
 
 namespace graft {
 namespace {
+
+// Of what is read whole: a program, or data from a pipe.
+constexpr int64_t kMaxFileBytes = int64_t{16} << 30;
+
+absl::Status CheckLength(int64_t bytes, absl::string_view name) {
+  if (bytes <= kMaxFileBytes) return absl::OkStatus();
+  return WithContext(
+      Invalid("the file is over the limit of ", kMaxFileBytes >> 30,
+              " GiB; pass large tensors as inputs, in files of their own"),
+      name);
+}
 
 using Writer = absl::FunctionRef<absl::Status(std::FILE*)>;
 
@@ -63,15 +75,24 @@ absl::StatusOr<OpenFile> OpenForReading(const std::string& path) {
 }
 
 absl::StatusOr<std::string> ReadStream(std::FILE* stream,
-                                       absl::string_view name) {
+                                       absl::string_view name) try {
   std::string text;
+  struct stat info {};
+  if (fstat(fileno(stream), &info) == 0 && S_ISREG(info.st_mode)) {
+    GRAFT_RETURN_IF_ERROR(CheckLength(info.st_size, name));
+    text.reserve(info.st_size);
+  }
   std::array<char, 1 << 16> chunk;
   while (const size_t count =
              std::fread(chunk.data(), 1, chunk.size(), stream)) {
+    GRAFT_RETURN_IF_ERROR(
+        CheckLength(std::ssize(text) + static_cast<int64_t>(count), name));
     text.append(chunk.data(), count);
   }
   if (std::ferror(stream)) return WithContext(FileError("read"), name);
   return text;
+} catch (const std::bad_alloc&) {
+  return OutOfMemory(name);
 }
 
 absl::StatusOr<std::string> ReadFile(const std::string& path) {

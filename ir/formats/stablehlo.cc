@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "graft/ir/formats/stablehlo/importer.h"
 #include "graft/ir/formats/stablehlo/syntax.h"
+#include "graft/ir/out_of_memory.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -60,13 +61,15 @@ absl::Status AddTestPrograms(absl::string_view text, absl::string_view file,
 }  // namespace
 
 absl::StatusOr<Module> ParseStableHlo(absl::string_view text,
-                                      absl::string_view file) {
+                                      absl::string_view file) try {
   GRAFT_RETURN_IF_ERROR(WithContext(RefuseOtherForms(text), file));
   GRAFT_ASSIGN_OR_RETURN(const stablehlo::FileNode tree,
                          stablehlo::ParseSyntax(text, file));
   GRAFT_ASSIGN_OR_RETURN(const auto program,
                          stablehlo::Program::Of(tree, file));
   return stablehlo::Import(program, program.Entry());
+} catch (const std::bad_alloc&) {
+  return OutOfMemory(file);
 }
 
 std::vector<TestProgram> ParseTestPrograms(absl::string_view text,

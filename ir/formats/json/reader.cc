@@ -12,6 +12,7 @@
 #include "graft/ir/formats/json/document.h"
 #include "graft/ir/formats/json/node_reader.h"
 #include "graft/ir/formats/json/vocabulary.h"
+#include "graft/ir/out_of_memory.h"
 
 namespace graft {
 namespace formats {
@@ -158,12 +159,14 @@ absl::Status ReadRoot(ModuleReader& module, const Tree& root) {
 }  // namespace formats
 
 absl::StatusOr<Module> ParseJson(absl::string_view text,
-                                 absl::string_view file) {
+                                 absl::string_view file) try {
   GRAFT_ASSIGN_OR_RETURN(const formats::Tree root,
                          formats::ParseJsonDocument(text, file));
   formats::ModuleReader module(file);
   GRAFT_RETURN_IF_ERROR(formats::ReadRoot(module, root));
   return std::move(module).Finish();
+} catch (const std::bad_alloc&) {
+  return OutOfMemory(file);
 }
 
 }  // namespace graft

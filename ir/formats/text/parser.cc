@@ -11,6 +11,7 @@
 #include "graft/ir/formats/common/scope.h"
 #include "graft/ir/formats/text.h"
 #include "graft/ir/formats/text/scanner.h"
+#include "graft/ir/out_of_memory.h"
 
 namespace graft {
 namespace formats {
@@ -219,13 +220,15 @@ absl::Status ParseDefinition(TextScanner& in, ModuleReader& module) {
 }  // namespace formats
 
 absl::StatusOr<Module> ParseText(absl::string_view text,
-                                 absl::string_view file) {
+                                 absl::string_view file) try {
   formats::TextScanner in(text, file);
   formats::ModuleReader module(file);
   while (!in.AtEnd()) {
     GRAFT_RETURN_IF_ERROR(formats::ParseDefinition(in, module));
   }
   return std::move(module).Finish();
+} catch (const std::bad_alloc&) {
+  return OutOfMemory(file);
 }
 
 }  // namespace graft
