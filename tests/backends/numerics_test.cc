@@ -6,6 +6,7 @@
 #include <limits>
 #include <numeric>
 
+#include "graft/ir/linear_algebra.h"
 #include "graft/ir/tensor_ops.h"
 #include "tests/backends/run_program.h"
 #include "tests/support/backends.h"
@@ -38,11 +39,11 @@ struct Fault {
   Tensor expected;
 };
 
-TEST_P(NumericsTest, KnownFaultsAreAbsent) {
+std::vector<Fault> KnownFaults() {
   const double odd = std::bit_cast<float>(0x3F800001);
   Doubles bytes(19);
   std::iota(bytes.begin(), bytes.end(), 7);
-  const Fault faults[] = {
+  return {
       {"x * 0 folded",
        {Floats({4, kInf, kNaN, -7})},
        [](auto&, auto& x) { return x[0] * 0; },
@@ -79,7 +80,7 @@ TEST_P(NumericsTest, KnownFaultsAreAbsent) {
        Of(kF16, {2050})},
       {"constant printed short",
        {Floats({1})},
-       [&](auto&, auto& x) { return x[0] * odd; },
+       [odd](auto&, auto& x) { return x[0] * odd; },
        Floats({odd})},
       {"small integers widened",
        {Of(kU8, {200})},
@@ -116,16 +117,131 @@ TEST_P(NumericsTest, KnownFaultsAreAbsent) {
        },
        Floats({2, 4})},
   };
+}
+
+// One case of each rule in docs/numerics.md that the faults leave out.
+std::vector<Fault> Rules() {
+  const double tiny = std::numeric_limits<float>::denorm_min();
+  const double fine = 1 + 0x1p-20;
+  const auto product = [](auto&, auto& x) {
+    return Flatten(MatMul(x[0], x[1]));
+  };
+  const auto matrix = [](ElementType element, int64_t rows, int64_t columns,
+                         double value) {
+    return MakeTensor(element, {rows, columns}, Doubles(rows * columns, value));
+  };
+  const Tensors shifted = {Of(kI32, {-8, -8, 8}), Of(kI32, {32, -1, 33})};
+  const Tensors unordered = {Floats({kNaN, 1, -0.0}), Floats({1, kNaN, 0})};
+  return {
+      {"subnormals are kept",
+       {Floats({4 * tiny, -tiny})},
+       [](auto&, auto& x) { return x[0] / 2 + x[0]; },
+       Floats({6 * tiny, -tiny})},
+      {"each op rounds to its type",
+       {Of(kF16, {2048}), Of(kF16, {1})},
+       [](auto&, auto& x) { return x[0] + x[1] + x[1]; },
+       Of(kF16, {2048})},
+      {"no TF32",
+       {matrix(kF32, 8, 2, fine), matrix(kF32, 2, 8, 1)},
+       product,
+       Floats(Doubles(64, 2 * fine))},
+      {"an f16 dot accumulates in f32",
+       {matrix(kF16, 1, 4096, 1), matrix(kF16, 4096, 2, 1)},
+       product,
+       Of(kF16, {4096, 4096})},
+      {"a bf16 dot accumulates in f32",
+       {matrix(kBF16, 1, 4096, 1), matrix(kBF16, 4096, 2, 1)},
+       product,
+       Of(kBF16, {4096, 4096})},
+      {"a bf16 sum accumulates in f32",
+       {matrix(kBF16, 4096, 2, 1)},
+       [](auto&, auto& x) { return Sum(x[0], {0}); },
+       Of(kBF16, {4096, 4096})},
+      {"integers wrap",
+       {Of(kI32, {-kIntMin - 1})},
+       [](auto&, auto& x) {
+         return Max(Convert(x[0] + 1, kI64), {0}, kKeepDims);
+       },
+       Of(kI64, {kIntMin})},
+      {"an unsigned x / 0",
+       {Of(kU8, {9}), Of(kU8, {0})},
+       [](auto&, auto& x) { return x[0] / x[1]; },
+       Of(kU8, {255})},
+      {"remainders",
+       {Of(kI32, {9, kIntMin}), Of(kI32, {0, -1})},
+       [](auto&, auto& x) { return Remainder(x[0], x[1]); },
+       Of(kI32, {9, 0})},
+      {"an oversized left shift", shifted,
+       [](auto&, auto& x) { return ShiftLeft(x[0], x[1]); },
+       Of(kI32, {0, 0, 0})},
+      {"an oversized logical shift", shifted,
+       [](auto&, auto& x) { return ShiftRightLogical(x[0], x[1]); },
+       Of(kI32, {0, 0, 0})},
+      {"an oversized arithmetic shift", shifted,
+       [](auto&, auto& x) { return ShiftRightArithmetic(x[0], x[1]); },
+       Of(kI32, {-1, -1, 0})},
+      {"a conversion saturates",
+       {Floats({3e9, -kInf, kNaN, -1.9})},
+       [](auto&, auto& x) { return Convert(x[0], kI32); },
+       Of(kI32, {-kIntMin - 1, kIntMin, 0, -1})},
+      {"a narrow conversion saturates",
+       {Floats({300, -1, kNaN})},
+       [](auto&, auto& x) { return Convert(x[0], kU8); },
+       Of(kU8, {255, 0, 0})},
+      {"maximum propagates NaN", unordered,
+       [](auto&, auto& x) { return Maximum(x[0], x[1]); },
+       Floats({kNaN, kNaN, 0})},
+      {"minimum propagates NaN", unordered,
+       [](auto&, auto& x) { return Minimum(x[0], x[1]); },
+       Floats({kNaN, kNaN, -0.0})},
+  };
+}
+
+// As one program, which compiles faster. Constants meet the folder, and the
+// compiler's own.
+void ExpectRightResults(const std::vector<Fault>& faults, bool as_constants,
+                        const CompileOptions& options) {
+  Tensors inputs;
   for (const Fault& fault : faults) {
-    SCOPED_TRACE(fault.name);
+    if (!as_constants)
+      inputs.insert(inputs.end(), fault.inputs.begin(), fault.inputs.end());
+  }
+  const auto all = [&](Builder& b, const Values& given) {
+    Values results;
+    auto next = given.begin();
+    for (const Fault& fault : faults) {
+      Values x;
+      for (const Tensor& input : fault.inputs)
+        x.push_back(as_constants ? b.Constant(input) : *next++);
+      results.push_back(fault.program(b, x));
+    }
+    return results;
+  };
+  ASSERT_OK_AND_ASSIGN(const Tensors y, RunProgram(inputs, all, options));
+  for (size_t i = 0; i < faults.size(); ++i) {
+    EXPECT_TRUE(TensorsMatch(y[i], faults[i].expected))
+        << faults[i].name << (as_constants ? ", on constants" : "");
+  }
+}
+
+TEST_P(NumericsTest, KnownFaultsAreAbsent) {
+  for (const bool as_constants : {false, true})
+    ExpectRightResults(KnownFaults(), as_constants, options());
+}
+
+TEST_P(NumericsTest, TheRulesHold) {
+  for (const bool as_constants : {false, true})
+    ExpectRightResults(Rules(), as_constants, options());
+}
+
+TEST_P(NumericsTest, ProgramsOfOneNameKeepTheirOwnCode) {
+  for (const bool adds : {true, false}) {
+    const auto body = [&](Builder&, const Values& x) {
+      return Values{adds ? x[0] + 1 : x[0] * 5};
+    };
     ASSERT_OK_AND_ASSIGN(const Tensors y,
-                         RunProgram(
-                             fault.inputs,
-                             [&](Builder& b, const Values& x) {
-                               return Values{fault.program(b, x)};
-                             },
-                             options()));
-    EXPECT_TRUE(TensorsMatch(y[0], fault.expected));
+                         RunProgram({Floats({2})}, body, options()));
+    EXPECT_EQ(y[0].GetReal(0), adds ? 3 : 10);
   }
 }
 
