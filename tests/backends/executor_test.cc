@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "graft/backends/cancellation.h"
 #include "graft/backends/cpu/device.h"
 #include "graft/backends/cpu/levels.h"
 #include "graft/backends/executable_impl.h"
@@ -191,6 +192,30 @@ TEST(ExecutorTest, ARepeatedCallOfALoopAllocatesNothing) {
   EXPECT_EQ(allocations, before);
   EXPECT_OK(status);
   EXPECT_EQ(ValuesOf(a), (std::vector<double>{100, 200}));
+}
+
+TEST(ExecutorTest, ARepeatedCancellableCallAllocatesNothing) {
+  ASSERT_OK_AND_ASSIGN(Module module, ParseText(R"(
+    func @main(%x: f32[N], %first: f32[]) -> (y) {
+      %y = repeat %first {count = N} (%v: f32[]) {
+        %sum = add %v, %first
+        return %sum
+      }
+      return %y
+    })"));
+  ASSERT_OK_AND_ASSIGN(const Executable executable,
+                       Compile(std::move(module), {Backend::kCpu}));
+  const Tensor x = MakeTensor(kF32, {2}, {0, 0});
+  const Tensor first = MakeTensor(kF32, {}, {5});
+  const Tensor y = MakeTensor(kF32, {}, {0});
+  Cancellation cancellation;
+  ASSERT_OK(executable.Run({x.view(), first.view()}, {y.view()}));
+  const int before = allocations;
+  const absl::Status status = executable.Run(
+      {x.view(), first.view()}, {y.view()}, {.cancellation = &cancellation});
+  EXPECT_EQ(allocations, before);
+  EXPECT_OK(status);
+  EXPECT_EQ(y.GetReal(0), 15);
 }
 
 TEST_P(CompiledCallTest, ConcurrentCallsKeepTheirOwnShapesAndScratch) {

@@ -12,6 +12,9 @@ constexpr size_t kCapacity = size_t{16} << 30;
 // Repeated, these bits are a NaN in f16, bf16, f32 and f64.
 constexpr uint16_t kPoison = 0x7FF9;
 
+// The pages of a larger array cost nothing until they are used.
+constexpr size_t kMaxPoisonedBytes = size_t{2} << 30;
+
 // Each array has a region of addresses to itself, and starts in the middle of
 // it, no better aligned than hardware promises.
 class Regions {
@@ -72,7 +75,8 @@ CUresult GlobalMemory::Allocate(size_t bytes, CUdeviceptr& address) {
   void* data =
       bytes <= kCapacity - bytes_in_use_ ? std::malloc(bytes + 1) : nullptr;
   if (data == nullptr) return Fail(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
-  std::fill_n(static_cast<uint16_t*>(data), (bytes + 1) / 2, kPoison);
+  if (bytes <= kMaxPoisonedBytes)
+    std::fill_n(static_cast<uint16_t*>(data), (bytes + 1) / 2, kPoison);
   address = kGlobal.AddressOf(allocations_.size());
   allocations_.push_back({.bytes = bytes});
   allocations_.back().data.reset(static_cast<char*>(data));

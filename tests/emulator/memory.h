@@ -20,7 +20,7 @@ bool IsHostAddress(const void* address);
 
 class GlobalMemory {
  public:
-  // The memory is poisoned: it reads as NaN in every float type.
+  // Up to 2 GiB, the memory is poisoned: it reads as NaN in every float type.
   CUresult Allocate(size_t bytes, CUdeviceptr& address);
   CUresult Free(CUdeviceptr address);
   int64_t live_allocations() const { return live_allocations_; }

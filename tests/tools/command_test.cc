@@ -288,6 +288,28 @@ TEST_F(CommandTest, AWrongCallExitsWithTwo) {
   }
 }
 
+TEST_F(CommandTest, CtrlCEndsAnEndlessLoopAndLeavesTheOldOutput) {
+  folder_.Write("endless.graft", R"(func @main(%x: f32[2]) -> (y) {
+    %y = while %x (%v: f32[2]) {
+      %always = constant {value = true} : bool[]
+      return %always
+    } (%v: f32[2]) {
+      %next = sine %v
+      return %next
+    }
+    return %y
+  })");
+  folder_.Write("y.npy", "old");
+  // If the interrupt were ignored, the status would be that of the kill.
+  EXPECT_EQ(
+      Output(absl::StrCat(
+          "compile endless.graft --target cpu -o ready.graft >/dev/null; "
+          "timeout --preserve-status -s INT -k 20 0.3 ",
+          Quoted(GRAFT_COMMAND),
+          " run ready.graft --input x.npy --output y.npy; echo $?; cat y.npy")),
+      "130\nold");
+}
+
 TEST_F(CommandTest, AFailedJobExitsWithOne) {
   const std::pair<const char*, const char*> cases[] = {
       {"absent.json", "absent.json: cannot read: No such file"},
