@@ -14,6 +14,9 @@ namespace {
 // Enough for two loops, one inside the other. More placements only cost time.
 constexpr size_t kVersionsOfSegment = 4;
 
+// Of a call that can be cancelled. What a GPU has been given, it runs.
+constexpr int64_t kMaxQueuedTrips = 64;
+
 void SortAndDeduplicate(std::vector<int>& list) {
   std::sort(list.begin(), list.end());
   list.erase(std::unique(list.begin(), list.end()), list.end());
@@ -125,7 +128,7 @@ void HostProgram::SetAddresses(absl::Span<void* const> buffers,
 absl::Status HostProgram::Run(Queue& queue, const RunOptions& options) {
   profile_ = options.profile;
   cancellation_ = options.cancellation;
-  launches_ = 0;
+  launches_ = queued_trips_ = 0;
   for (const int buffer : swapped_)
     addresses_[buffer] = first_addresses_[buffer];
   if (error_bytes() > 0) {
@@ -154,8 +157,11 @@ absl::Status HostProgram::Run(const Nodes& nodes, Queue& queue) {
 absl::Status HostProgram::RunControl(const Node& node, Queue& queue) {
   const Plan::Control& control = *node.control;
   if (control.opcode == Opcode::kRepeat) {
-    for (int64_t trip = 0; trip < node.count; ++trip)
+    for (int64_t trip = 0; trip < node.count; ++trip) {
       GRAFT_RETURN_IF_ERROR(Run(node.regions[0], queue));
+      if (cancellation_ && ++queued_trips_ % kMaxQueuedTrips == 0)
+        GRAFT_RETURN_IF_ERROR(queue.Wait());
+    }
     return absl::OkStatus();
   }
   if (control.opcode == Opcode::kCase) {

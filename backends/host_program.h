@@ -95,6 +95,7 @@ class HostProgram {
   std::vector<uint32_t> outcomes_;
   int32_t selector_ = 0;
   int64_t launches_ = 0;
+  int64_t queued_trips_ = 0;
   Profile* profile_ = nullptr;
   const Cancellation* cancellation_ = nullptr;
 };
