@@ -310,6 +310,15 @@ TEST_F(CommandTest, CtrlCEndsAnEndlessLoopAndLeavesTheOldOutput) {
       "130\nold");
 }
 
+TEST_F(CommandTest, PathsMayHoldSpaces) {
+  EXPECT_EQ(Output(R"(--version >/dev/null; d="$PWD/a b\$c"; mkdir "$d";
+      cp add.json x.npy "$d"; export TMPDIR="$d" GRAFT_CACHE_DIR="$d";
+      graft run "$d/add.json" --backend cpu --input "x=$d/x.npy" \
+          --input y=a=b.npy --output "$d/o ut.npy" &&
+      test -s "$d/o ut.npy" && ls "$d/kernels" | grep -q .)"),
+            kSum);
+}
+
 TEST_F(CommandTest, AFailedJobExitsWithOne) {
   const std::pair<const char*, const char*> cases[] = {
       {"absent.json", "absent.json: cannot read: No such file"},
