@@ -335,6 +335,16 @@ TEST(StackTest, AKernelThatDoesNotFitIsRefused) {
   OnStackOf(1 << 20, [&] { EXPECT_OK(Call(f, {x})); });
 }
 
+TEST(HugeLoopTest, CountsPastThirtyOneBits) {
+  constexpr int64_t kCount = 2'200'000'003;
+  const auto sum = [](Builder& b, const Values&) {
+    return Values{Sum(b.Iota(Type::Ranked(kI64, {kCount}), 0), {0})};
+  };
+  ASSERT_OK_AND_ASSIGN(const auto y,
+                       RunProgram({}, sum, {.backend = Backend::kCpu}));
+  EXPECT_EQ(y[0].GetInteger(0), kCount * (kCount - 1) / 2);
+}
+
 // The interpreter would copy the whole tensor.
 class HugeTensorTest : public BackendTest {};
 GRAFT_TEST_ON_BACKENDS(HugeTensorTest, Backend::kCpu, Backend::kCuda);
