@@ -14,6 +14,7 @@
 #include "graft/rewrite/schedule/kernel_facts.h"
 #include "graft/rewrite/schedule/local_arrays.h"
 #include "graft/rewrite/schedule/normal_form.h"
+#include "graft/rewrite/schedule/overwriting.h"
 #include "graft/rewrite/schedule/predication.h"
 #include "graft/rewrite/schedule/schedule.h"
 #include "graft/rewrite/schedule/splitting.h"
@@ -45,7 +46,10 @@ std::vector<Variant> Reachable(std::vector<Variant> variants) {
 
 class Scheduler {
  public:
-  Scheduler(const Target& target, Builder& b) : target_(target), b_(b) {}
+  // It leaves in `overwrites` those that every schedule allows.
+  Scheduler(const Target& target, std::vector<Overwrite>& overwrites,
+            Builder& b)
+      : target_(target), overwrites_(overwrites), b_(b) {}
 
   // `kernel` is in normal form, lies before the builder's place, and is erased.
   void Emit(Op& kernel, bool is_part) {
@@ -95,6 +99,7 @@ class Scheduler {
     } else {
       if (schedule.flatten) Exchange(own, FlattenLoops(*own, b_));
       if (own == nullptr) return;
+      KeepSafe(*own, schedule, overwrites_);
       if (own->Contains(kControl)) Exchange(own, Predicate(*own, schedule, b_));
       if (own == nullptr) return;
       if (schedule.staging.longest_row > 0)
@@ -130,6 +135,7 @@ class Scheduler {
   }
 
   const Target& target_;
+  std::vector<Overwrite>& overwrites_;
   Builder& b_;
 };
 
@@ -149,7 +155,7 @@ void MergeScalarKernels(Block& body) {
   Op* open = nullptr;
   int open_ops = 0;
   for (Op& op : body) {
-    if (!op.Has(kLoop | kControl | kHasEffects)) continue;
+    if (op.num_regions() == 0 && !op.Has(kHasEffects)) continue;
     const std::optional<int> ops = op.Has(kLoop) ? ScalarOps(op) : std::nullopt;
     if (ops && open != nullptr && open_ops + *ops <= kMaxMergedOps) {
       // It moves down, past what the new ops may use.
@@ -166,7 +172,18 @@ void MergeScalarKernels(Block& body) {
   }
 }
 
+absl::Status ScheduleKernel(Op& kernel, const Target& target,
+                            std::vector<Overwrite>& overwrites) {
+  Builder b(kernel);
+  b.SetInsertionPoint(*kernel.block(), kernel.next());
+  Scheduler(target, overwrites, b).Emit(kernel, /*is_part=*/false);
+  return b.ok() ? absl::OkStatus() : Internal(b.status().message());
+}
+
+// A kernel takes all its steps while it is in the caches. Straight-line ones
+// wait for their neighbours.
 absl::Status ScheduleBlock(Block& block, const Target& target) {
+  Overwriter overwriter(block);
   for (Op& op : block) {
     if (!op.Has(kLoop)) continue;
     const auto is_tensor = [](Value value) { return !value.type().is_buffer; };
@@ -175,16 +192,19 @@ absl::Status ScheduleBlock(Block& block, const Target& target) {
           "loop: it still works on tensors; run bufferize-loops first"));
     }
     Builder b(op);
-    if (Normalize(op, {}, b) == nullptr) return b.status();
+    Op* kernel = Normalize(op, {}, b);
+    if (kernel == nullptr) return b.status();
+    std::vector<Overwrite> overwrites = overwriter.Candidates(op, *kernel);
     op.Erase();
+    if (ScalarOps(*kernel)) continue;
+    GRAFT_RETURN_IF_ERROR(ScheduleKernel(*kernel, target, overwrites));
+    for (const Overwrite& overwrite : overwrites)
+      GRAFT_RETURN_IF_ERROR(overwriter.Apply(overwrite));
   }
   MergeScalarKernels(block);
+  std::vector<Overwrite> none;
   for (Op& op : block) {
-    if (!op.Has(kLoop)) continue;
-    Builder b(op);
-    b.SetInsertionPoint(block, op.next());
-    Scheduler(target, b).Emit(op, /*is_part=*/false);
-    if (!b.ok()) return Internal(b.status().message());
+    if (op.Has(kLoop)) GRAFT_RETURN_IF_ERROR(ScheduleKernel(op, target, none));
   }
   return absl::OkStatus();
 }

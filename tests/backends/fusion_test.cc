@@ -219,13 +219,13 @@ TEST(ScheduleTest, DistancesReadOneSideTransposed) {
 }
 
 TEST(PlanBuffersTest, AChainNeedsOneScratchBufferBesideItsOutput) {
-  const Module module = After("plan-buffers", {"f32[N, M, M]"},
-                              [](Builder&, const Values& inputs) {
-                                Value x = inputs[0];
-                                for (int i = 0; i < 6; ++i)
-                                  x = Exp(TriangularSolve(inputs[0], x));
-                                return Values{x};
-                              });
+  const Module module = After(
+      "plan-buffers", {"f32[N, M, M]"}, [](Builder&, const Values& inputs) {
+        Value x = inputs[0];
+        for (int i = 0; i < 6; ++i)
+          x = Reverse(TriangularSolve(inputs[0], x), {1});
+        return Values{x};
+      });
   EXPECT_EQ(CountAtTop(module, Opcode::kTrsm), 6);
   EXPECT_EQ(CountAtTop(module, Opcode::kAlloc), 2);
 }
