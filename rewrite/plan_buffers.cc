@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <string>
@@ -20,13 +21,13 @@ namespace {
 
 // Looking further back would make planning quadratic.
 constexpr size_t kMaxCandidates = 32;
-constexpr int64_t kLeastBorrowedBytes = 1 << 16;
+constexpr int64_t kLeastBorrowedBytes = 1 << 12;
 
 // Steps count kernels and library calls in program order, through all variants.
 struct Life {
   const Type& type() const { return alloc->result().type(); }
 
-  Op* alloc;
+  Op* alloc;  // Null once it has its place.
   int first_step = -1;
   int last_step = -1;
   bool is_swapped = false;
@@ -182,37 +183,44 @@ absl::Status Share(const Slot& slot, Function& function) {
   return absl::OkStatus();
 }
 
-// An output's memory, which is idle until its own first step.
+// A buffer's memory, which is idle outside its own life. An output's life has
+// no end.
 class Lender {
  public:
-  explicit Lender(const Life& output)
-      : output_(output.alloc), taken_({{output.first_step, INT_MAX}}) {}
+  explicit Lender(const Life& owner)
+      : owner_(owner.alloc),
+        is_output_(owner.is_output),
+        taken_({{owner.first_step, is_output_ ? INT_MAX : owner.last_step}}) {}
 
   // The caller aligns an output only to its own elements.
   bool HasRoomFor(const Life& life) const {
-    const Type& type = output_->result().type();
+    const Type& type = owner_->result().type();
     const auto next = taken_.upper_bound(life.last_step);
     return (next == taken_.begin() ||
             std::prev(next)->second < life.first_step) &&
-           ByteWidth(life.type().element) <= ByteWidth(type.element) &&
+           (!is_output_ ||
+            ByteWidth(life.type().element) <= ByteWidth(type.element)) &&
            ProveAtMost(life.type().Bytes(), type.Bytes());
   }
 
   absl::Status Take(Life& life) {
     taken_.emplace(life.first_step, life.last_step);
-    Op& front = *output_->block()->front();
-    if (&front != output_) output_->MoveBefore(front);
-    return MoveInto(output_->result(), *std::exchange(life.alloc, nullptr));
+    Op& front = *owner_->block()->function().body().front();
+    if (&front != owner_) owner_->MoveBefore(front);
+    return MoveInto(owner_->result(), *std::exchange(life.alloc, nullptr));
   }
 
  private:
-  Op* output_;
+  Op* owner_;
+  bool is_output_;
   std::map<int, int> taken_;  // The last step of each life, by its first.
 };
 
-// Puts buffers, the largest first, each into the smallest output with room. A
-// small one is better off in the arena, which is aligned to cache lines.
-absl::Status BorrowOutputs(std::vector<Life>& lives, const Block& body) {
+// Puts buffers, the largest first, each into the smallest output with room, or
+// else into a larger buffer. A small one is better off in a slot, which is
+// aligned to cache lines. Symbolic sizes have no order, so only outputs of such
+// sizes lend.
+absl::Status Borrow(std::vector<Life>& lives, const Block& body) {
   std::multimap<int64_t, Life*, std::greater<>> by_size;
   for (Life& life : lives) {
     const Index size = life.type().Bytes();
@@ -220,16 +228,24 @@ absl::Status BorrowOutputs(std::vector<Life>& lives, const Block& body) {
     if (bytes >= kLeastBorrowedBytes && !life.is_swapped)
       by_size.emplace(bytes, &life);
   }
-  std::vector<Lender> lenders;
+  std::deque<Lender> lenders;  // In the order in which they are asked.
   for (const auto& [bytes, life] : by_size) {
     if (life->is_output && life->alloc->block() == &body &&
         lenders.size() < kMaxCandidates)
-      lenders.emplace_back(*life);
+      lenders.emplace_front(*life);
   }
-  for (const auto& [bytes, life] : by_size) {
-    for (auto it = lenders.rbegin(); it != lenders.rend(); ++it) {
-      if (CanShare(*life) && it->HasRoomFor(*life))
-        GRAFT_RETURN_IF_ERROR(it->Take(*life));
+  for (const auto& entry : by_size) {
+    Life& life = *entry.second;
+    if (!CanShare(life)) continue;
+    const auto lender =
+        std::find_if(lenders.begin(), lenders.end(),
+                     [&](const Lender& one) { return one.HasRoomFor(life); });
+    if (lender != lenders.end()) {
+      GRAFT_RETURN_IF_ERROR(lender->Take(life));
+    } else if (life.type().Bytes().is_constant() &&
+               lenders.size() < 2 * kMaxCandidates) {
+      lenders.emplace_back(life);
+      life.alloc = nullptr;
     }
   }
   return absl::OkStatus();
@@ -240,7 +256,7 @@ absl::Status BorrowOutputs(std::vector<Life>& lives, const Block& body) {
 absl::Status PlanBuffers(Module& module, const Target& /*target*/) {
   for (const auto& function : module.functions()) {
     std::vector<Life> lives = LifeFinder().Run(function->body());
-    GRAFT_RETURN_IF_ERROR(BorrowOutputs(lives, function->body()));
+    GRAFT_RETURN_IF_ERROR(Borrow(lives, function->body()));
     for (const auto& [size, pool] : Pools(lives)) {
       for (const Slot& slot : AssignSlots(pool))
         GRAFT_RETURN_IF_ERROR(Share(slot, *function));
