@@ -78,7 +78,12 @@ class Chooser {
       if (!can_cut) return {{{}, plain}};
       const Index chunk =
           Max(kColumnChunk, CeilDiv(row * rows, kMaxPartialSums));
-      return {{{2 * chunk - row}, plain},
+      // Where all the lanes read the same, a cut can only give threads work.
+      const Index spare_rows =
+          WalksDownColumns()
+              ? -1
+              : rows - kManyRows * plain.splits.at(picks_[0].dim->name).step();
+      return {{{Max(2 * chunk - row, spare_rows)}, plain},
               {{}, {.cut = {chunk, /*chunks_first=*/true}}}};
     }
     const int64_t longest = kStagedRowBytes / std::max(facts_.widest_bytes, 4);
@@ -108,6 +113,25 @@ class Chooser {
                                                  .peel = true};
     SizeBlocks(schedule);
     return schedule;
+  }
+
+  // True if an inner loop moves through memory that differs from one point of
+  // the domain to the next.
+  bool WalksDownColumns() const {
+    const auto moves_with = [](const AccessFacts& access,
+                               const LoopFacts& loop) {
+      return std::any_of(
+          loop.dims.begin(), loop.dims.end(),
+          [&](const DimFacts& dim) { return access.offset.Uses(dim.name); });
+    };
+    for (const LoopFacts& loop : root_.inner) {
+      for (const AccessFacts& access : loop.AllAccesses()) {
+        if (!access.gathers_along.empty() ||
+            (moves_with(access, root_) && moves_with(access, loop)))
+          return true;
+      }
+    }
+    return false;
   }
 
   // Ordered updates leave one core to read a long stream, which it does faster
