@@ -128,8 +128,9 @@ void Op::Walk(absl::FunctionRef<void(Op&)> visit) {
 bool Op::Contains(Traits any_of) const {
   if (Has(any_of)) return true;
   for (const auto& region : regions_) {
-    for (const Op& op : *region) {
-      if (op.Contains(any_of)) return true;
+    // Backwards, because a kernel's stores and inner loops come last.
+    for (const Op* op = region->back(); op != nullptr; op = op->previous()) {
+      if (op->Contains(any_of)) return true;
     }
   }
   return false;

@@ -146,6 +146,10 @@ void CopyElision::DelayCopies() {
 }
 
 absl::Status CopyElision::Elide() {
+  // Only copies and branches ask who uses a buffer last.
+  bool is_needed = !copies_.empty();
+  for (const Op& op : block_) is_needed |= op.Has(kControl);
+  if (!is_needed) return absl::OkStatus();
   DelayCopies();
   for (Op& op : block_)
     ForEachRootUsed(op, [&](Value root) { last_users_[root] = &op; });

@@ -237,6 +237,17 @@ bool CanCollapse(absl::Span<const Index> indices, const LoopDim& outer,
   });
 }
 
+// False if the second step would only copy the kernel.
+bool MayMerge(Op& kernel) {
+  bool may = false;
+  kernel.Walk([&](Op& op) {
+    if (may || !op.Is(Opcode::kLoop)) return;
+    const std::vector<LoopDim> dims = LoopView(op).dims();
+    may = dims.size() > 1 || PerfectlyNested(op, dims) != nullptr;
+  });
+  return may;
+}
+
 // The second step: as few loops and dimensions as possible.
 class Merger {
  public:
@@ -331,6 +342,7 @@ Op* Normalize(Op& kernel, const Substitution& substitution, Builder& builder) {
   Op* regular = builder.previous();
   if (regular == nullptr) return nullptr;
   RemoveDeadCode(regular->region());
+  if (!MayMerge(*regular)) return regular;
   Merger(builder, /*flattens=*/false).Run(*regular);
   regular->Erase();
   return builder.previous();
