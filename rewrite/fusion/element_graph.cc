@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graft/ir/loop.h"
+#include "graft/rewrite/fusion/reduction_order.h"
 
 namespace graft {
 
@@ -284,13 +285,17 @@ void ElementGraph::ExpandReduce(Element& element, int stage) {
     return;
   }
 
+  const auto is_serial = [](const Element& reduction) {
+    return OrderOf(*reduction.value.op()) == ReductionOrder::kSerial;
+  };
   const auto can_share = [&](const Scope* loop) {
     const auto spans = [](const Index& variable, const Index& extent) {
       return variable.AsAtom()->b == extent;
     };
     return loop->stage == stage &&
            std::equal(loop->variables.begin(), loop->variables.end(),
-                      extents.begin(), extents.end(), spans);
+                      extents.begin(), extents.end(), spans) &&
+           is_serial(*loop->members[0]) == is_serial(element);
   };
   std::vector<Scope*>& loops = element.scope->reductions;
   auto loop = std::find_if(loops.begin(), loops.end(), can_share);

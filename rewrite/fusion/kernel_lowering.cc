@@ -7,6 +7,7 @@
 #include "graft/ir/cloner.h"
 #include "graft/ir/combiner.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/fusion/reduction_order.h"
 #include "graft/rewrite/fusion/residues.h"
 
 namespace graft {
@@ -271,7 +272,7 @@ class KernelLowering {
         contributions.push_back(member->operands[count + i]);
       }
     }
-    loop.combiner = [&](absl::Span<const Value> arguments) {
+    const auto combine = [&](absl::Span<const Value> arguments) {
       std::vector<Value> combined;
       for (const Element* member : scope.members) {
         const Op& reduce = *member->value.op();
@@ -281,20 +282,24 @@ class KernelLowering {
               arguments.subspan(half + combined.size(), reduce.num_results());
           pairs.insert(pairs.end(), own.begin(), own.end());
         }
-        for (const Value result : Cloner(b_).Inline(reduce.region(), pairs))
+        for (const Value result : CombineParts(reduce, pairs, b_))
           combined.push_back(result);
       }
       return combined;
     };
+    const bool is_serial =
+        OrderOf(*scope.members[0]->value.op()) == ReductionOrder::kSerial;
+    if (!is_serial) loop.combiner = combine;
     MoveTo(*scope.members[0]);
-    const std::vector<Value> results = b_.Loop(loop, [&](auto) {
-      blocks_[&scope] = &b_.block();
-      std::vector<Value> scalars;
-      scalars.reserve(contributions.size());
-      for (const Use& contribution : contributions)
-        scalars.push_back(Get(contribution));
-      return scalars;
-    });
+    const std::vector<Value> results =
+        b_.Loop(loop, [&](absl::Span<const Value> carried) {
+          blocks_[&scope] = &b_.block();
+          std::vector<Value> scalars(carried.begin(), carried.end());
+          for (const Use& contribution : contributions)
+            scalars.push_back(Get(contribution));
+          b_.SetInsertionPoint(*blocks_[&scope]);
+          return is_serial ? combine(scalars) : scalars;
+        });
     absl::Span<const Value> rest = results;
     for (const Element* member : scope.members) {
       Define(*member, rest);

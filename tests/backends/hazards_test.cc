@@ -1,6 +1,7 @@
 // Legal programs at the edges of what fusion, bounds checks and schedules
 // assume.
 
+#include <cmath>
 #include <string>
 
 #include "absl/strings/str_replace.h"
@@ -228,6 +229,38 @@ TEST_P(HazardsTest, LongChainsOfDataMovementCompile) {
                    }));
   ExpectInterpretersResults(PrintText(module),
                             {RandomTensor(kI32, {6, 35}, 1)});
+}
+
+TEST_P(HazardsTest, AReductionThatDoesNotCommuteKeepsItsOrder) {
+  const auto program = [](Builder& b, const std::vector<Value>& x) {
+    const Value zero = b.Constant(ElementType::kI32, 0);
+    const Value positions = b.Iota({ElementType::kI32, x[0].shape()}, 0);
+    const Value last_nonzero =
+        Reduce({positions % 1000}, {zero}, {0}, [](absl::Span<const Value> v) {
+          return std::vector{Select(Ne(v[1], 0), v[1], v[0])};
+        })[0];
+    // As JAX writes argmax.
+    const Value first_nan = Reduce(
+        {x[0], positions}, {b.Constant(ElementType::kF32, -1), zero}, {0},
+        [](absl::Span<const Value> v) {
+          const Value wins = Gt(v[0], v[2]) | Ne(v[0], v[0]);
+          return std::vector{
+              Select(wins, v[0], v[2]),
+              Select(wins | (Eq(v[0], v[2]) & Lt(v[1], v[3])), v[1], v[3])};
+        })[1];
+    return std::vector{last_nonzero, first_nan};
+  };
+  ASSERT_OK_AND_ASSIGN(const Executable executable,
+                       CompileProgram({"f32[N]"}, program, options()));
+  for (const int64_t size : {100, 40'700}) {
+    std::vector<double> values(size);
+    for (int64_t i = 13; i < size; i += 17) values[i] = std::nan("");
+    ASSERT_OK_AND_ASSIGN(
+        const auto y,
+        Call(executable, {MakeTensor(ElementType::kF32, {size}, values)}));
+    EXPECT_EQ(y[0].GetInteger(0), (size - 1) % 1000);
+    EXPECT_EQ(y[1].GetInteger(0), 13);
+  }
 }
 
 }  // namespace
