@@ -17,6 +17,7 @@
 #include "graft/backends/executable_impl.h"
 #include "graft/backends/printer/source_file.h"
 #include "graft/backends/toolchain.h"
+#include "graft/ir/float_mode.h"
 #include "graft/ir/out_of_memory.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verifier.h"
@@ -152,6 +153,7 @@ absl::StatusOr<Target> TargetOf(Backend backend) {
 
 absl::StatusOr<std::string> Emit(Module module,
                                  const EmitOptions& options) try {
+  const DefaultFloatMode float_mode;
   if (options.form != CodeForm::kSource && options.target != Backend::kCuda) {
     return Invalid("only the target cuda has PTX and cubins");
   }
@@ -169,6 +171,7 @@ absl::StatusOr<std::string> Emit(Module module,
 
 absl::StatusOr<Executable> Compile(CompiledFile file,
                                    const CompileOptions& options) try {
+  const DefaultFloatMode float_mode;
   if (options.threads < 0 || options.threads > kMaxCpuThreads) {
     return Invalid("the number of threads must be from 1 to ", kMaxCpuThreads,
                    ", or 0 for all, but is ", options.threads);

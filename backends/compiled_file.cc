@@ -18,6 +18,7 @@
 #include "graft/backends/digest.h"
 #include "graft/backends/toolchain.h"
 #include "graft/ir/cloner.h"
+#include "graft/ir/float_mode.h"
 #include "graft/ir/formats/file.h"
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/program.h"
@@ -164,6 +165,7 @@ absl::StatusOr<CompiledFile> CompiledFile::Parse(absl::string_view bytes,
 
 absl::StatusOr<std::string> CompileToBytes(const Module& module,
                                            const SaveOptions& options) {
+  const DefaultFloatMode float_mode;
   GRAFT_RETURN_IF_ERROR(Verify(module));
   GRAFT_ASSIGN_OR_RETURN(const auto archs, ArchsOf(options));
   GRAFT_ASSIGN_OR_RETURN(const std::string graph, PrintJson(module));

@@ -4,6 +4,7 @@
 
 #include "graft/backends/cancellation.h"
 #include "graft/backends/executable_impl.h"
+#include "graft/ir/float_mode.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -46,6 +47,7 @@ absl::StatusOr<std::vector<std::vector<int64_t>>> Executable::OutputShapes(
 absl::Status Executable::Run(absl::Span<const TensorView> inputs,
                              absl::Span<const TensorView> outputs,
                              const RunOptions& options) const {
+  const DefaultFloatMode float_mode;
   if (options.threads < 0) {
     return Invalid("the number of threads can't be ", options.threads);
   }

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "absl/strings/str_join.h"
+#include "graft/ir/float_mode.h"
 #include "graft/ir/half.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
@@ -114,12 +115,14 @@ absl::StatusOr<Tensor> Tensor::CopyOf(const TensorView& host_data) {
 }
 
 Tensor Tensor::RealScalar(ElementType element, double real, double imag) {
+  const DefaultFloatMode float_mode;
   Tensor tensor = *Allocate(element, {});
   tensor.SetReal(0, real, imag);
   return tensor;
 }
 
 Tensor Tensor::IntegerScalar(ElementType element, absl::int128 value) {
+  const DefaultFloatMode float_mode;
   Tensor tensor = *Allocate(element, {});
   tensor.SetInteger(0, value);
   return tensor;

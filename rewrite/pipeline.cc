@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "graft/ir/float_mode.h"
 #include "graft/ir/spelling.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verifier.h"
@@ -83,6 +84,7 @@ absl::Status InsertBefore(Pipeline& pipeline, absl::string_view name,
 
 absl::Status RunPasses(absl::Span<const Pass> passes, const Target& target,
                        Module& module, const PassObserver& observer) {
+  const DefaultFloatMode float_mode;
   for (const Pass& pass : passes) {
     const absl::Status status = pass.run(module, target);
     // A fault in the program has its own location, and the pass is no help.

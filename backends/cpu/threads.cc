@@ -9,6 +9,8 @@
 #include <limits>
 #include <thread>
 
+#include "graft/ir/float_mode.h"
+
 namespace graft {
 namespace {
 
@@ -49,6 +51,7 @@ void RunRanges(const Work& work, int threads, int team, RangeFunction run) {
   std::atomic<int64_t> taken = 0;
 #pragma omp parallel num_threads(team)
   {
+    const DefaultFloatMode float_mode;
     // Inside the caller's own parallel region, the team may be smaller.
     const int workers = std::min(threads, omp_get_num_threads());
     // A thread's first range is fixed, so it finds its data in its own cache.

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "graft/ir/float_mode.h"
 #include "graft/ir/formats/stablehlo/importer.h"
 #include "graft/ir/formats/stablehlo/syntax.h"
 #include "graft/ir/out_of_memory.h"
@@ -62,6 +63,7 @@ absl::Status AddTestPrograms(absl::string_view text, absl::string_view file,
 
 absl::StatusOr<Module> ParseStableHlo(absl::string_view text,
                                       absl::string_view file) try {
+  const DefaultFloatMode float_mode;
   GRAFT_RETURN_IF_ERROR(WithContext(RefuseOtherForms(text), file));
   GRAFT_ASSIGN_OR_RETURN(const stablehlo::FileNode tree,
                          stablehlo::ParseSyntax(text, file));
@@ -74,6 +76,7 @@ absl::StatusOr<Module> ParseStableHlo(absl::string_view text,
 
 std::vector<TestProgram> ParseTestPrograms(absl::string_view text,
                                            absl::string_view file) {
+  const DefaultFloatMode float_mode;
   if (absl::Status other = RefuseOtherForms(text); !other.ok()) {
     std::vector<TestProgram> refused;
     refused.push_back({"", WithContext(other, file)});

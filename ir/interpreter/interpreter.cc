@@ -1,5 +1,6 @@
 #include "graft/ir/interpreter/interpreter.h"
 
+#include "graft/ir/float_mode.h"
 #include "graft/ir/interpreter/frame.h"
 
 namespace graft {
@@ -16,6 +17,7 @@ std::vector<Tensor> TensorsOf(const interpreter::Data& data) {
 absl::StatusOr<std::vector<Tensor>> Interpret(const Module& module,
                                               absl::Span<const Tensor> inputs,
                                               GlobalValues* globals) {
+  const DefaultFloatMode float_mode;
   interpreter::Machine machine(module, globals ? *globals : GlobalValues());
   interpreter::Data arguments;
   for (const Tensor& input : inputs) arguments.push_back({input});
@@ -27,6 +29,7 @@ absl::StatusOr<std::vector<Tensor>> Interpret(const Module& module,
 
 absl::StatusOr<std::vector<Tensor>> Evaluate(
     const Op& op, absl::Span<const Tensor> operands) {
+  const DefaultFloatMode float_mode;
   if (operands.size() != op.operands().size()) {
     return Invalid(op.info().name, " has ", op.num_operands(),
                    " operands, but was given ", operands.size());

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
+#include "graft/ir/float_mode.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/engine/constants.h"
@@ -175,6 +176,7 @@ RewriteOptions RewriteOptions::Lowering(
 
 absl::Status ApplyRules(Block& block, absl::Span<const Rule> rules,
                         const RewriteOptions& options) {
+  const DefaultFloatMode float_mode;
   return Driver(rules, options).Run(block);
 }
 

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "graft/ir/float_mode.h"
 #include "graft/ir/formats/common/names.h"
 #include "graft/ir/half.h"
 #include "graft/ir/status.h"
@@ -62,6 +63,7 @@ double ShortestHalf(ElementType type, double value) {
 }
 
 std::string PrintFloat(const Tensor& tensor, int64_t i) {
+  const DefaultFloatMode float_mode;
   const ElementType type = tensor.element();
   const double value = tensor.GetReal(i);
   if (std::isnan(value)) {

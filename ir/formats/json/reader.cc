@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "graft/ir/float_mode.h"
 #include "graft/ir/formats/common/literal.h"
 #include "graft/ir/formats/common/module_reader.h"
 #include "graft/ir/formats/common/scope.h"
@@ -160,6 +161,7 @@ absl::Status ReadRoot(ModuleReader& module, const Tree& root) {
 
 absl::StatusOr<Module> ParseJson(absl::string_view text,
                                  absl::string_view file) try {
+  const DefaultFloatMode float_mode;
   GRAFT_ASSIGN_OR_RETURN(const formats::Tree root,
                          formats::ParseJsonDocument(text, file));
   formats::ModuleReader module(file);

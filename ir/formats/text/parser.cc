@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/float_mode.h"
 #include "graft/ir/formats/common/attribute_reader.h"
 #include "graft/ir/formats/common/literal.h"
 #include "graft/ir/formats/common/module_reader.h"
@@ -221,6 +222,7 @@ absl::Status ParseDefinition(TextScanner& in, ModuleReader& module) {
 
 absl::StatusOr<Module> ParseText(absl::string_view text,
                                  absl::string_view file) try {
+  const DefaultFloatMode float_mode;
   formats::TextScanner in(text, file);
   formats::ModuleReader module(file);
   while (!in.AtEnd()) {
