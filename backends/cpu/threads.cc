@@ -1,6 +1,8 @@
 #include "graft/backends/cpu/threads.h"
 
 #include <omp.h>
+#include <pthread.h>
+#include <sys/single_threaded.h>
 
 #include <algorithm>
 #include <array>
@@ -21,6 +23,15 @@ constexpr int64_t kMinCyclesPerThread = 20'000;
 constexpr int64_t kMinCyclesPerExtraRange = 200'000;
 constexpr int64_t kMaxRangesPerThread = 8;
 
+// After fork(), OpenMP would wait forever for the threads of the parent's team.
+// Anyone in the process may have started that team, so any thread counts.
+std::atomic<bool> parent_had_threads = false;
+std::atomic<bool> team_is_lost = false;
+[[maybe_unused]] const int kWatchesForks = pthread_atfork(
+    /*prepare=*/[] { parent_had_threads = __libc_single_threaded == 0; },
+    /*parent=*/nullptr,
+    /*child=*/[] { team_is_lost = team_is_lost || parent_had_threads; });
+
 }  // namespace
 
 int AvailableThreads() {
@@ -40,7 +51,7 @@ int Work::UsefulThreads(int most) const {
 }
 
 void RunRanges(const Work& work, int threads, int team, RangeFunction run) {
-  if (threads == 1) return run(0, work.items);
+  if (threads == 1 || team_is_lost) return run(0, work.items);
   const int64_t ranges = std::min(
       work.items, threads * std::clamp<int64_t>(
                                 work.cycles / threads / kMinCyclesPerExtraRange,

@@ -1,5 +1,7 @@
 // Results don't depend on the state of the process that calls Graft.
 
+#include <unistd.h>
+
 #include <cfenv>
 #include <cstdint>
 #include <string>
@@ -11,6 +13,8 @@
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/program.h"
 #include "graft/ir/formats/text.h"
+#include "graft/ir/linear_algebra.h"
+#include "graft/ir/tensor_ops.h"
 #include "tests/backends/run_program.h"
 #include "tests/support/backends.h"
 #include "tests/support/testing.h"
@@ -112,6 +116,26 @@ TEST(CallersFloatModeTest, ReachesNoWorker) {
     });
     EXPECT_TRUE(OddFloatMode::IsSet());
   }).join();
+}
+
+TEST(ForkTest, AChildCallsWhatItsParentRanOnThreads) {
+  // A kernel, and a pipeline of library calls.
+  const auto program = [](Builder&, const std::vector<Value>& x) {
+    return std::vector{Cholesky(Exp(x[0]))};
+  };
+  ASSERT_OK_AND_ASSIGN(
+      const Executable executable,
+      CompileProgram({"f32[600, 600]"}, program,
+                     {.backend = Backend::kCpu, .threads = 2}));
+  Tensor x = RandomTensor(ElementType::kF32, {600, 600}, 1, -1, 0);
+  for (int64_t i = 0; i < 600; ++i) x.SetReal(i * 601, 7);
+  ASSERT_OK_AND_ASSIGN(const auto expected, Call(executable, {x}));
+  const auto child = [&] {
+    alarm(60);
+    _exit(Call(executable, {x}).value() == expected ? 0 : 1);
+  };
+  GTEST_FLAG_SET(death_test_style, "fast");  // A fork, with no exec.
+  EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace
