@@ -1,27 +1,20 @@
 #include "graft/backends/cpu/levels.h"
 
+#include "graft/backends/cpu/x86_level.h"
+
 namespace graft {
 
 absl::Span<const CpuLevel> CpuLevels() {
 #if defined(__x86_64__)
-  constexpr bool kIsX86 = true;
-  const bool v2 =
-      __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
-  const bool v3 = v2 && __builtin_cpu_supports("avx2") &&
-                  __builtin_cpu_supports("fma") &&
-                  __builtin_cpu_supports("bmi2");
-  const bool v4 = v3 && __builtin_cpu_supports("avx512bw") &&
-                  __builtin_cpu_supports("avx512cd") &&
-                  __builtin_cpu_supports("avx512dq") &&
-                  __builtin_cpu_supports("avx512vl");
+  static const int x86 = X86Features::OfThisCpu().Level();
 #else
-  constexpr bool kIsX86 = false, v2 = false, v3 = false, v4 = false;
+  constexpr int x86 = 0;
 #endif
-  static const CpuLevel levels[] = {{"x86-64", 16, kIsX86, kIsX86},
-                                    {"x86-64-v2", 16, kIsX86, v2},
-                                    {"x86-64-v3", 32, kIsX86, v3},
-                                    {"x86-64-v4", 64, kIsX86, v4},
-                                    {"armv8-a", 16, !kIsX86, !kIsX86}};
+  static const CpuLevel levels[] = {{"x86-64", 16, x86 > 0, x86 >= 1},
+                                    {"x86-64-v2", 16, x86 > 0, x86 >= 2},
+                                    {"x86-64-v3", 32, x86 > 0, x86 >= 3},
+                                    {"x86-64-v4", 64, x86 > 0, x86 >= 4},
+                                    {"armv8-a", 16, x86 == 0, x86 == 0}};
   return levels;
 }
 
