@@ -192,14 +192,14 @@ class Lender {
         is_output_(owner.is_output),
         taken_({{owner.first_step, is_output_ ? INT_MAX : owner.last_step}}) {}
 
-  // The caller aligns an output only to its own elements.
+  // The caller aligns an output only to its own elements, or to their parts.
   bool HasRoomFor(const Life& life) const {
     const Type& type = owner_->result().type();
     const auto next = taken_.upper_bound(life.last_step);
     return (next == taken_.begin() ||
             std::prev(next)->second < life.first_step) &&
-           (!is_output_ ||
-            ByteWidth(life.type().element) <= ByteWidth(type.element)) &&
+           (!is_output_ || ByteWidth(RealPartOf(life.type().element)) <=
+                               ByteWidth(RealPartOf(type.element))) &&
            ProveAtMost(life.type().Bytes(), type.Bytes());
   }
 

@@ -119,6 +119,19 @@ TEST(ScratchTest, ASmallLongLifeDoesNotKeepALargeOneOut) {
                   (64 + 3) * kRowBytes));
 }
 
+TEST(ScratchTest, AnOutputLendsOnlyToWhatItIsAlignedFor) {
+  constexpr int64_t kBytes = int64_t{4096} * 8;
+  for (const ElementType output : {ElementType::kI64, ElementType::kC64}) {
+    const auto program = [&](Builder&, const Values& x) {
+      const Value sum = Stored(Sum(Stored(x[0]), {0}));
+      return Values{Convert(x[0] + sum, output)};
+    };
+    EXPECT_EQ(ProveAtMost(2 * kBytes, AllocatedBytes("plan-buffers",
+                                                     {"f64[4096]"}, program)),
+              output == ElementType::kC64);
+  }
+}
+
 TEST(ScratchTest, AllPairsAreCutOnlyIfTheRowsAreFew) {
   const auto bytes = [](const char* rows) {
     return AllocatedBytes(
