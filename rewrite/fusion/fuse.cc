@@ -90,6 +90,13 @@ void SimplifyCopy(Op& copy, Builder& b) {
   copy.Erase();
 }
 
+// A region's result must have a buffer of its own.
+bool IsGivenAway(Value buffer) {
+  const std::vector<Op*> users = buffer.Users();
+  return std::any_of(users.begin(), users.end(),
+                     [](const Op* user) { return user->Is(Opcode::kSwap); });
+}
+
 // Where it is needed in memory, a reshape is a view and a broadcast a copy.
 void ReshapeIfNoneStretch(Op& broadcast, Builder& b) {
   const Value x = broadcast.operand(0);
@@ -102,7 +109,7 @@ void ReshapeIfNoneStretch(Op& broadcast, Builder& b) {
   b.SetInsertionPoint(*broadcast.block(), &broadcast);
   b.set_location(broadcast.location());
   for (Op* user : broadcast.result().Users()) {
-    if (!user->Is(Opcode::kToBuffer)) continue;
+    if (!user->Is(Opcode::kToBuffer) || IsGivenAway(user->result())) continue;
     if (const Value reshaped = Reshape(x, shape)) user->SetOperand(0, reshaped);
   }
 }
