@@ -1,6 +1,8 @@
 #include "graft/rewrite/fusion/element_graph.h"
 
 #include <algorithm>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "graft/ir/loop.h"
@@ -38,6 +40,19 @@ std::optional<std::vector<Index>> IndicesAcrossUnitDims(
     source.push_back(dim == 1 ? 0 : at[d++]);
   }
   return source;
+}
+
+// The run-time values that must be known before the element is computed.
+std::set<std::string> RuntimeNames(const Element& element) {
+  std::set<std::string> names;
+  for (const std::vector<Index>* indices : {&element.at, &element.guards}) {
+    for (const Index& index : *indices) {
+      index.ForEachName([&](const AtomPtr& atom) {
+        if (atom->kind == Atom::kRuntime) names.insert(atom->name);
+      });
+    }
+  }
+  return names;
 }
 
 }  // namespace
@@ -292,7 +307,9 @@ void ElementGraph::ExpandReduce(Element& element, int stage) {
     const auto spans = [](const Index& variable, const Index& extent) {
       return variable.AsAtom()->b == extent;
     };
+    // One member's result could otherwise say where another is to be read.
     return loop->stage == stage &&
+           RuntimeNames(*loop->members[0]) == RuntimeNames(element) &&
            std::equal(loop->variables.begin(), loop->variables.end(),
                       extents.begin(), extents.end(), spans) &&
            is_serial(*loop->members[0]) == is_serial(element);
