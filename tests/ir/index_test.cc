@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <random>
+#include <utility>
 
 #include "graft/ir/type_parser.h"
 #include "tests/support/testing.h"
@@ -142,6 +143,54 @@ TEST_F(IndexTest, AgreesWithBruteForce) {
     }
   }
   EXPECT_GT(proofs, 300);
+}
+
+// With sizes of 0, ranges that start elsewhere and depend on each other, and a
+// run-time value of either sign.
+TEST_F(IndexTest, WhatItDerivesAgreesWithBruteForce) {
+  const Index k = Index::Variable("k", -2, 3);
+  const Index t = Index::Variable("t", k + 1, n_ + 2);
+  const std::vector<Index> names = {n_, c_, k, t, Index::Runtime("v")};
+  std::vector<Bindings> points;
+  for (const int64_t n : {0, 1, 4}) {
+    for (int64_t at_k = -2; at_k < 3; ++at_k) {
+      for (int64_t at_t = at_k + 1; at_t < n + 2; ++at_t) {
+        for (const auto& [c, v] : {std::pair(1, 5), {3, -7}}) {
+          points.push_back(
+              {{"N", n}, {"C", c}, {"k", at_k}, {"t", at_t}, {"v", v}});
+        }
+      }
+    }
+  }
+  std::mt19937 random(2);
+  int bounds = 0, strides = 0, quotients = 0;
+  for (int trial = 0; trial < 1500; ++trial) {
+    const Sample sample = RandomSample(random, names, 1 + trial % 4);
+    const Sample other = RandomSample(random, names, trial % 2);
+    const Index& index = sample.index;
+    SCOPED_TRACE(index.ToString() + ", with " + other.index.ToString());
+    const bool is_at_most = ProveAtMost(index, other.index);
+    const std::optional<int64_t> bound = ConstantUpperBound(index);
+    const std::optional<Index> stride = index.StrideOf("v");
+    const std::optional<Index> half = index.DivideExactly(2);
+    const Index substituted = index.Substitute({{"v", other.index}});
+    bounds += bound && !index.is_constant() ? 1 : 0;
+    strides += stride && *stride != 0 ? 1 : 0;
+    quotients += half && !index.is_constant() ? 1 : 0;
+    for (Bindings at : points) {
+      const int64_t value = sample.value(at);
+      const int64_t v = other.value(at);
+      ASSERT_EQ(index.Evaluate(at), value);
+      ASSERT_TRUE(!is_at_most || value <= v);
+      ASSERT_TRUE(!bound || value <= *bound);
+      ASSERT_TRUE(!half || *half->Evaluate(at) * 2 == value);
+      const std::optional<int64_t> replaced = substituted.Evaluate(at);
+      const int64_t step = v - std::exchange(at["v"], v);
+      ASSERT_EQ(replaced, sample.value(at));
+      ASSERT_TRUE(!stride || value + step * *stride->Evaluate(at) == replaced);
+    }
+  }
+  EXPECT_GT(std::min({bounds, strides, quotients}), 20);
 }
 
 }  // namespace
