@@ -49,6 +49,7 @@ class Driver {
  public:
   Driver(absl::Span<const Rule> rules, const RewriteOptions& options)
       : options_(options), rules_by_opcode_(AllOps().size()) {
+    for (const Rule& rule : rules) RuleObserver::Offer(rule.name());
     for (const OpInfo& info : AllOps()) {
       for (const Rule& rule : rules) {
         if (!rule.from().node().Accepts(info)) continue;

@@ -19,8 +19,12 @@ class RuleObserver {
   static constexpr absl::string_view kFolding = "fold-constants";
   static constexpr absl::string_view kNumbering = "reuse-equal-op";
 
-  explicit RuleObserver(Listener listener)
-      : listener_(std::move(listener)), outer_(std::exchange(newest_, this)) {}
+  // `on_offer` hears of each rule that a driver is given, fire or not.
+  explicit RuleObserver(Listener listener,
+                        std::function<void(absl::string_view)> on_offer = {})
+      : listener_(std::move(listener)),
+        on_offer_(std::move(on_offer)),
+        outer_(std::exchange(newest_, this)) {}
   RuleObserver(const RuleObserver&) = delete;
   RuleObserver& operator=(const RuleObserver&) = delete;
   ~RuleObserver() { newest_ = outer_; }
@@ -28,11 +32,15 @@ class RuleObserver {
   static void Notify(absl::string_view rule, const Op& root) {
     if (newest_ != nullptr) newest_->listener_(rule, root);
   }
+  static void Offer(absl::string_view rule) {
+    if (newest_ != nullptr && newest_->on_offer_) newest_->on_offer_(rule);
+  }
 
  private:
   static inline thread_local RuleObserver* newest_ = nullptr;
 
   Listener listener_;
+  std::function<void(absl::string_view)> on_offer_;
   RuleObserver* outer_;
 };
 

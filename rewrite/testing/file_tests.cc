@@ -69,6 +69,8 @@ bool ReadSetting(absl::string_view line, Case& test) {
   if (key == "tolerance") {
     return absl::SimpleAtod(words[1], &test.options.tolerance);
   }
+  if (key == "has_many_threads")
+    return absl::SimpleAtob(words[1], &test.target.has_many_threads);
   return key == "max_generated_solve_order" &&
          absl::SimpleAtoi(words[1], &test.target.max_generated_solve_order);
 }

@@ -13,9 +13,12 @@
 #include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "graft/ir/formats/file.h"
+#include "graft/ir/formats/text.h"
 #include "graft/rewrite/engine/driver.h"
+#include "graft/rewrite/engine/rule_observer.h"
 #include "graft/rewrite/rules/algebra.h"
 #include "graft/rewrite/rules/simplify.h"
+#include "graft/rewrite/target.h"
 #include "graft/rewrite/testing/file_tests.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/testing.h"
@@ -37,11 +40,22 @@ std::vector<std::string> FileStems() {
   return stems;
 }
 
+// The names of the rules that the files' passes had, and of those that fired.
+std::set<std::string> offered_rules;
+std::set<std::string> fired_rules;
+
+RuleObserver ObserveRules() {
+  return RuleObserver(
+      [](absl::string_view rule, const Op&) { fired_rules.emplace(rule); },
+      [](absl::string_view rule) { offered_rules.emplace(rule); });
+}
+
 // Each file runs once, whichever tests ask for it.
 const absl::StatusOr<FileTestReport>& ReportOf(const std::string& stem) {
   static std::map<std::string, absl::StatusOr<FileTestReport>> reports;
   const auto [entry, is_new] = reports.try_emplace(stem);
   if (is_new) {
+    const RuleObserver observer = ObserveRules();
     entry->second = RunFileTests(
         SourcePath(absl::StrCat("tests/rewrite/files/", stem, ".graft")),
         {.bless = std::getenv("GRAFT_BLESS") != nullptr});
@@ -72,6 +86,20 @@ TEST(Simplifications, EachFiresInSomeCase) {
   for (const Rule& rule : SimplificationRules()) {
     EXPECT_TRUE(fired.contains(rule.name())) << rule.name();
   }
+}
+
+TEST(Lowerings, EachFiresInSomeCase) {
+  for (const std::string& stem : FileStems()) ASSERT_OK(ReportOf(stem));
+  // So that a pass with no file has its rules counted too.
+  ASSERT_OK_AND_ASSIGN(Module module,
+                       ParseText("func @main(%x: f32[]) -> (y) { return %x }"));
+  const RuleObserver observer = ObserveRules();
+  Pipeline passes = DefaultPipeline();
+  std::erase_if(passes, [](const Pass& p) { return p.name == "schedule"; });
+  ASSERT_OK(RunPasses(passes, {}, module));
+  EXPECT_GT(offered_rules.size(), SimplificationRules().size());
+  for (const std::string& rule : offered_rules)
+    EXPECT_TRUE(fired_rules.contains(rule)) << rule;
 }
 
 class RunnerTest : public testing::Test {
