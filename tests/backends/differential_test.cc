@@ -15,8 +15,10 @@
 #include "gmock/gmock.h"
 #include "graft/backends/cpu/schedule.h"
 #include "graft/backends/cuda/schedule.h"
+#include "graft/backends/emit.h"
 #include "graft/backends/executable.h"
 #include "graft/ir/cloner.h"
+#include "graft/ir/formats/file.h"
 #include "graft/ir/formats/npz.h"
 #include "graft/ir/formats/text.h"
 #include "graft/ir/interpreter/interpreter.h"
@@ -55,7 +57,14 @@ absl::StatusOr<Tensors> RunAll(const RandomProgram& program,
 
 // A program, and what the interpreter makes of it as it was written.
 struct Subject {
+  // Aborted if the program itself is at fault.
   absl::Status Compare(const Runner& run) const {
+    if (expected.empty()) {
+      absl::StatusOr<Tensors> all =
+          RunAll(program, Interpreter(program.module));
+      if (!all.ok()) return absl::AbortedError(all.status().message());
+      expected = *std::move(all);
+    }
     GRAFT_ASSIGN_OR_RETURN(const Tensors actual, RunAll(program, run));
     for (size_t i = 0; i < expected.size(); ++i) {
       GRAFT_RETURN_IF_ERROR(WithContext(CompareTensors(actual[i], expected[i]),
@@ -65,22 +74,14 @@ struct Subject {
   }
 
   const RandomProgram& program;
-  Tensors expected;
+  mutable Tensors expected = {};
 };
 
 using Check = std::function<absl::Status(const Subject&)>;
 
-// Aborted if the program itself is at fault.
-absl::Status Apply(const Check& check, const RandomProgram& program) {
-  absl::StatusOr<Tensors> expected =
-      RunAll(program, Interpreter(program.module));
-  if (!expected.ok()) return absl::AbortedError(expected.status().message());
-  return check({program, *std::move(expected)});
-}
-
 RandomProgram ShrinkFor(const Check& check, RandomProgram program) {
   return Shrink(std::move(program), [&](const RandomProgram& smaller) {
-    const absl::Status status = Apply(check, smaller);
+    const absl::Status status = check({smaller});
     return !status.ok() && !absl::IsAborted(status);
   });
 }
@@ -143,9 +144,9 @@ void Fuzz(uint64_t count, int64_t max_elements,
         RandomProgram program,
         MakeRandomProgram(seed, max_elements / (seed % 7 == 0 ? 1 : 6)));
     const Check check = check_for(seed);
-    if (Apply(check, program).ok()) continue;
+    if (check({program}).ok()) continue;
     program = ShrinkFor(check, std::move(program));
-    ADD_FAILURE() << Apply(check, program).message() << "\n"
+    ADD_FAILURE() << check({program}).message() << "\n"
                   << Save(program, seed) << ":\n"
                   << PrintText(program.module);
     ASSERT_LT(++failures, kMaxFailures);
@@ -172,6 +173,20 @@ TEST(PassesTest, TogetherKeepTheResults) {
   });
 }
 
+// Too large to interpret, but each must still become valid IR and source.
+TEST(PassesTest, LargeProgramsBecomeSource) {
+  Fuzz(150, 180000, [](uint64_t seed) {
+    return [seed](const Subject& subject) -> absl::Status {
+      GRAFT_ASSIGN_OR_RETURN(Module module,
+                             CloneModule(subject.program.module));
+      return Emit(std::move(module),
+                  {.target = seed % 5 < 3 ? Backend::kCpu : Backend::kCuda,
+                   .pipeline = RandomPipeline(seed)})
+          .status();
+    };
+  });
+}
+
 class CompiledCodeTest : public BackendTest {};
 GRAFT_TEST_ON_BACKENDS(CompiledCodeTest, Backend::kCpu, Backend::kCuda);
 
@@ -188,6 +203,33 @@ TEST_P(CompiledCodeTest, MatchesTheInterpreter) {
           [&](const Tensors& inputs) { return Call(executable, inputs); });
     };
   });
+}
+
+// Shrunk programs that once failed, under every target and kind of pipeline.
+TEST(PassesTest, PastFailuresStayMended) {
+  const std::set<std::filesystem::path> files(
+      std::filesystem::directory_iterator(
+          SourcePath("tests/backends/fuzz/found")),
+      {});
+  for (const std::filesystem::path& file : files) {
+    ASSERT_OK_AND_ASSIGN(const std::string text, ReadFile(file));
+    RandomProgram program;
+    ASSERT_OK_AND_ASSIGN(program.module, ParseText(text, file.string()));
+    for (const int size : {0, 1, 19}) {
+      RandomProgram::Call& call = program.calls.emplace_back();
+      for (const char* name : {"N1", "N2", "N3", "N4"}) call.sizes[name] = size;
+      for (const Value input : program.module.main().inputs()) {
+        call.inputs.push_back(
+            RandomData(input, call.sizes, size + input.position()));
+      }
+    }
+    for (const uint64_t seed : {0, 1, 2, 3, 4}) {
+      const Check check = [&](const Subject& subject) {
+        return CheckLastPass(subject, RandomPipeline(seed), TargetFor(seed));
+      };
+      EXPECT_OK(check({program})) << file << ", seed " << seed;
+    }
+  }
 }
 
 // ---- The tests of the fuzzer itself.
@@ -278,9 +320,9 @@ TEST_P(PlantedBugTest, IsFoundNamedAndShrunk) {
   };
   for (uint64_t seed = 0; seed < 500; ++seed) {
     ASSERT_OK_AND_ASSIGN(RandomProgram program, MakeRandomProgram(seed, 100));
-    if (Apply(check, program).ok()) continue;
+    if (check({program}).ok()) continue;
     program = ShrinkFor(check, std::move(program));
-    EXPECT_TRUE(FailsWith(Apply(check, program), "after planted"));
+    EXPECT_TRUE(FailsWith(check({program}), "after planted"));
     const std::string text = PrintText(program.module);
     EXPECT_OK(ParseText(text));
     int ops = 0;

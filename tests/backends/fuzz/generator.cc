@@ -75,7 +75,15 @@ Generator::Generator(uint64_t seed, int64_t max_elements)
     : random_(seed),
       has_batch_(OneIn(3)),
       max_elements_(has_batch_ ? std::min(max_elements, kMaxElementsInBatch)
-                               : max_elements) {}
+                               : max_elements) {
+  for (const auto more :
+       {ElementRecipes, MovementRecipes, ReductionRecipes, AlgebraRecipes}) {
+    for (const Recipe& recipe : more()) recipes_.push_back(recipe);
+  }
+  // Rules need several ops of a kind in a row, so each program has favourites.
+  for (int i = Below(4); i > 0; --i)
+    recipes_[Below(std::ssize(recipes_))].weight += 100;
+}
 
 absl::StatusOr<RandomProgram> Generator::Run() && {
   usual_element_ = OneIn(2) ? Pick({kF32, kF32, kI32}) : Element(kAnyType);
@@ -122,15 +130,9 @@ Shape Generator::FirstShape() {
 
 void Generator::Step() {
   if (!b_.ok()) return;
-  std::vector<Recipe> recipes = ControlRecipes();
-  const bool may_nest = depth_ < (has_batch_ ? 2 : 1);
-  if (!may_nest || !OneIn(has_batch_ ? 2 + 5 * depth_ : 16)) {
-    recipes.clear();
-    for (const auto more :
-         {ElementRecipes, MovementRecipes, ReductionRecipes, AlgebraRecipes}) {
-      for (const Recipe& recipe : more()) recipes.push_back(recipe);
-    }
-  }
+  const bool nests =
+      depth_ < (has_batch_ ? 2 : 1) && OneIn(has_batch_ ? 2 + 5 * depth_ : 16);
+  const std::vector<Recipe> recipes = nests ? ControlRecipes() : recipes_;
   const Value x = Recent();
   for (const Value made : x.rank() == 0
                               ? Values{RandomElementwise(*this, x)}

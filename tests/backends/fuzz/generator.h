@@ -17,6 +17,14 @@ using Arguments = absl::Span<const Value>;
 using Axes = std::vector<int64_t>;
 using Dims = std::vector<Index>;
 
+class Generator;
+
+// Adds a few ops that use x, whose rank is at least 1.
+struct Recipe {
+  int weight;
+  Values (*make)(Generator& g, Value x);
+};
+
 class Generator {
  public:
   Generator(uint64_t seed, int64_t max_elements);
@@ -83,6 +91,7 @@ class Generator {
   std::mt19937_64 random_;
   const bool has_batch_;
   const int64_t max_elements_;
+  std::vector<Recipe> recipes_;
   Builder b_;
   ElementType usual_element_ = ElementType::kI32;
   std::vector<RandomProgram::Call> calls_;
@@ -91,12 +100,6 @@ class Generator {
   Value counter_;
   int depth_ = 0;
   int names_ = 0;
-};
-
-// Adds a few ops that use x, whose rank is at least 1.
-struct Recipe {
-  int weight;
-  Values (*make)(Generator& g, Value x);
 };
 
 // Any elementwise row of the op table. x may be a scalar.
