@@ -42,6 +42,23 @@ std::optional<std::vector<Index>> IndicesAcrossUnitDims(
   return source;
 }
 
+// A proof about an index takes its divisors to be positive, which the sizes of
+// an empty tensor are not.
+void GuardDivisors(const Index& index, std::vector<Index>& guards) {
+  for (const Term& term : index.terms()) {
+    for (const AtomPtr& atom : term.factors) {
+      if (atom->is_named()) continue;
+      GuardDivisors(atom->a, guards);
+      GuardDivisors(atom->b, guards);
+      if (atom->kind != Atom::kFloorDiv && atom->kind != Atom::kMod) continue;
+      const Index guard = atom->b - 1;
+      if (!ProveNonNegative(guard) &&
+          std::find(guards.begin(), guards.end(), guard) == guards.end())
+        guards.push_back(guard);
+    }
+  }
+}
+
 // The run-time values that must be known before the element is computed.
 std::set<std::string> RuntimeNames(const Element& element) {
   std::set<std::string> names;
@@ -124,7 +141,10 @@ Scope* ElementGraph::ScopeOf(absl::Span<const Index> indices,
 
 Use ElementGraph::Demand(Kernel& kernel, Value value, std::vector<Index> at,
                          std::vector<Index> guards) {
-  if (!guards.empty() && BoundsOf(at, value.dims()).empty()) guards.clear();
+  if (!guards.empty() && BoundsOf(at, value.dims()).empty()) {
+    guards.clear();
+    for (const Index& index : at) GuardDivisors(index, guards);
+  }
   const Value first = value.op() != nullptr ? value.op()->result() : value;
   Element*& element = elements_[Key(first, &kernel, at, guards)];
   if (element != nullptr) return {element, value};
