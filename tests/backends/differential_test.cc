@@ -1,5 +1,5 @@
 // Random programs against the interpreter: after each pass, and as compiled
-// code. docs/testing.md says how to run more of them.
+// code. docs/fuzzing.md says how to run more of them.
 
 #include <cstdlib>
 #include <filesystem>

@@ -105,7 +105,8 @@ Values RowByRow(Generator& g, Value x) {
       [&](Arguments c, Value i) {
         const Value row = is_chained ? Row(c[0], i - 1) : Row(x, i);
         const Value path = Sum(Flatten(Convert(row, kI32)), {0}) & 7;
-        return Values{WithRow(c[0], i, g.Region({row}, path, {row.type()})[0])};
+        return Values{WithRow(
+            c[0], i, g.Region({row}, path, {row.type()}, !g.OneIn(3))[0])};
       });
 }
 
@@ -148,7 +149,7 @@ Values Branched(Generator& g, Value x) {
 std::vector<Recipe> ControlRecipes() {
   return {{4, Counted},
           {3, Stacked},
-          {2, RowByRow},
+          {4, RowByRow},
           {3, UntilAllAreDone},
           {3, Branched}};
 }

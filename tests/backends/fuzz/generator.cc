@@ -108,7 +108,7 @@ absl::StatusOr<RandomProgram> Generator::Run() && {
 }
 
 Shape Generator::FirstShape() {
-  const bool has_symbols = OneIn(3);
+  const bool has_symbols = Below(5) < 2;
   calls_.resize(has_symbols ? 3 : 1);
   Dims dims;
   for (int d = Pick({1, 2, 2, 2, 2, 3, 3, 4}); d > 0; --d) {
@@ -123,6 +123,7 @@ Shape Generator::FirstShape() {
     }
     const std::string name = absl::StrCat("N", d);
     for (RandomProgram::Call& call : calls_) call.sizes[name] = size();
+    calls_.back().sizes[name] = Pick({0, 1, 1, 2});
     dims.push_back(symbols_.emplace_back(Index::Symbol(name)));
   }
   return Shape(dims);
@@ -132,8 +133,10 @@ void Generator::Step() {
   if (!b_.ok()) return;
   const bool nests =
       depth_ < (has_batch_ ? 2 : 1) && OneIn(has_batch_ ? 2 + 5 * depth_ : 16);
-  const std::vector<Recipe> recipes = nests ? ControlRecipes() : recipes_;
-  const Value x = Recent();
+  Apply(nests ? ControlRecipes() : recipes_, Recent());
+}
+
+void Generator::Apply(const std::vector<Recipe>& recipes, Value x) {
   for (const Value made : x.rank() == 0
                               ? Values{RandomElementwise(*this, x)}
                               : Choose(recipes, *this).make(*this, x)) {
@@ -146,7 +149,8 @@ void Generator::Step() {
 }
 
 Values Generator::Region(Arguments arguments, Value counter,
-                         const std::vector<Type>& results) {
+                         const std::vector<Type>& results,
+                         bool starts_with_control) {
   const size_t outer_values = values_.size();
   std::swap(counter, counter_);
   ++depth_;
@@ -154,7 +158,10 @@ Values Generator::Region(Arguments arguments, Value counter,
     argument.set_name("");
     values_.push_back(Named(argument, false));
   }
-  for (int steps = 1 + Below(3); steps > 0; --steps) Step();
+  if (starts_with_control && depth_ == 1)
+    Apply(ControlRecipes(), values_.back());
+  for (int steps = Below(3) + (starts_with_control ? 0 : 1); steps > 0; --steps)
+    Step();
   Values returned;
   for (const Type& type : results) {
     Value next = Fit(returned.empty() ? values_.back() : Recent(), type);
@@ -293,7 +300,13 @@ Value Generator::Constant(ElementType element) {
 }
 
 Value Generator::Positions(const Shape& shape, const Index& extent) {
-  if (shape.is_scalar() && !OneIn(4)) return counter_ + Pick({0, 0, 0, 1, -1});
+  if (shape.is_scalar() && !OneIn(4)) {
+    const Value i = OneIn(2) ? counter_ : counter_ * Pick({1, 2, -1}) - Below(3);
+    // As JAX counts from the end.
+    const Value wrapped = Select(Lt(i, 0), i + b_.IndexValue(extent, kI32), i);
+    return Pick({i, i, i, wrapped, wrapped, Minimum(i, 4), Maximum(i, 1),
+                 Convert(i, Element(kIntegers))});
+  }
   const ElementType element = OneIn(2) ? kI32 : Element(kIntegers);
   const Value any = Partner({element, shape});
   if (OneIn(8)) return any;

@@ -80,13 +80,15 @@ class Generator {
 
   // Random ops in a region, from `arguments` and all that was made before.
   Values Region(Arguments arguments, Value counter,
-                const std::vector<Type>& results);
+                const std::vector<Type>& results,
+                bool starts_with_control = false);
 
  private:
   Shape FirstShape();
   Value Input(const Type& type, bool is_small);
   Value Named(Value x, bool is_small);
   void Step();
+  void Apply(const std::vector<Recipe>& recipes, Value x);
 
   std::mt19937_64 random_;
   const bool has_batch_;
