@@ -166,7 +166,7 @@ TEST(PassesTest, EachKeepsTheResults) {
 }
 
 TEST(PassesTest, TogetherKeepTheResults) {
-  Fuzz(150, 2400, [](uint64_t seed) {
+  Fuzz(250, 2400, [](uint64_t seed) {
     return [seed](const Subject& subject) {
       return CheckLastPass(subject, RandomPipeline(seed), TargetFor(seed));
     };
@@ -191,7 +191,7 @@ class CompiledCodeTest : public BackendTest {};
 GRAFT_TEST_ON_BACKENDS(CompiledCodeTest, Backend::kCpu, Backend::kCuda);
 
 TEST_P(CompiledCodeTest, MatchesTheInterpreter) {
-  Fuzz(backend() == Backend::kCpu ? 20 : 8, 48000, [](uint64_t seed) {
+  Fuzz(backend() == Backend::kCpu ? 30 : 12, 48000, [](uint64_t seed) {
     return [seed](const Subject& subject) -> absl::Status {
       GRAFT_ASSIGN_OR_RETURN(Module module,
                              CloneModule(subject.program.module));
@@ -318,7 +318,7 @@ TEST_P(PlantedBugTest, IsFoundNamedAndShrunk) {
   const Check check = [&](const Subject& subject) {
     return CheckLastPass(subject, pipeline, CpuTarget(32));
   };
-  for (uint64_t seed = 0; seed < 500; ++seed) {
+  for (uint64_t seed = 0; seed < 2000; ++seed) {
     ASSERT_OK_AND_ASSIGN(RandomProgram program, MakeRandomProgram(seed, 100));
     if (check({program}).ok()) continue;
     program = ShrinkFor(check, std::move(program));

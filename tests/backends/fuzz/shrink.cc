@@ -1,12 +1,12 @@
 // Shrinks a failing program, by edits that keep its results exact.
 
-#include <functional>
 #include <optional>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "graft/ir/cloner.h"
+#include "graft/ir/control_flow.h"
 #include "graft/rewrite/engine/dead_code.h"
 #include "tests/backends/fuzz/random_program.h"
 
@@ -20,6 +20,8 @@ struct Edit {
   Values outputs;
   std::vector<RandomProgram::Call> calls;
   bool fixes_sizes = false;  // To those of the first call.
+  // This region takes the place of its loop or branch, and runs once.
+  const Block* unwrapped = nullptr;
 };
 
 // Leaves out the inputs and functions that nothing uses.
@@ -46,6 +48,13 @@ std::optional<RandomProgram> Copy(const Module& module, const Edit& edit) {
     for (size_t i = 0; i < edit.calls.size(); ++i)
       result.calls[i].inputs.push_back(edit.calls[i].inputs[input.position()]);
   }
+  cloner.set_hook([&](Op& op) {
+    if (edit.unwrapped == nullptr || edit.unwrapped->parent() != &op)
+      return false;
+    cloner.Map(op.results(),
+               cloner.Inline(*edit.unwrapped, cloner(op.operands())));
+    return true;
+  });
   cloner.Inline(main.body());
   for (size_t i = 0; i < edit.outputs.size(); ++i)
     b.Output(absl::StrCat("y", i), cloner(edit.outputs[i]));
@@ -97,6 +106,8 @@ class Shrinker {
       Try(best_.module, {outputs(), {best_.calls[i]}});
     if (!best_.calls[0].sizes.empty())
       Try(best_.module, {outputs(), {best_.calls[0]}, /*fixes_sizes=*/true});
+    while (Unwrap()) {
+    }
     for (const Value value : NamedResults(best_.module)) {
       if (value.op()->parent() == nullptr &&
           Try(best_.module, {{value}, best_.calls}))
@@ -118,6 +129,17 @@ class Shrinker {
     if (!candidate || !fails_(*candidate)) return false;
     best_ = *std::move(candidate);
     return true;
+  }
+
+  bool Unwrap() {
+    for (const Block* block : HostBlocks(best_.module.main().body())) {
+      const Op* op = block->parent();
+      if (op == nullptr || (op->Is(Opcode::kWhile) && block == &op->region(0)))
+        continue;
+      if (Try(best_.module, {outputs(), best_.calls, false, block}))
+        return true;
+    }
+    return false;
   }
 
   bool Replace(size_t from_end, bool by_input) {
