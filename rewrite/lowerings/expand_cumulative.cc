@@ -272,6 +272,16 @@ Values Seeds(Values initial_values, bool are_idempotent, const Shape& shape,
   return initial_values;
 }
 
+// A size such as N - 1 comes out of a window op as max(N - 1, 0).
+Values ShapedLikeResults(const Op& op, Values values) {
+  const Value result = op.result();
+  for (Value& x : values) {
+    if (x.shape() != result.shape())
+      x = Slice(x, std::vector<Index>(result.rank()), result.dims());
+  }
+  return values;
+}
+
 }  // namespace
 
 Replacement ExpandCumulative(const Match& m, Builder& b, const Target& target) {
@@ -304,7 +314,8 @@ Replacement ExpandCumulative(const Match& m, Builder& b, const Target& target) {
   const Scanner scanner(b, combine, axis, StepsToUnroll(op, axis));
   const bool are_idempotent = AreIdempotent(initial_values, op.region());
   if (are_idempotent && SuitsOnePass(op, axis, target)) {
-    return scanner.ScanRows(inputs, seeds, direction->from_end);
+    return ShapedLikeResults(
+        op, scanner.ScanRows(inputs, seeds, direction->from_end));
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     inputs[i] = in_scan_order(Convert(inputs[i], seeds[i].element()));
@@ -314,7 +325,7 @@ Replacement ExpandCumulative(const Match& m, Builder& b, const Target& target) {
   for (int i = 0; i < op.num_results(); ++i) {
     results[i] = Convert(in_scan_order(results[i]), op.result(i).element());
   }
-  return results;
+  return ShapedLikeResults(op, std::move(results));
 }
 
 }  // namespace graft
