@@ -36,7 +36,8 @@ Exact ExactnessOf(const OpInfo& op, ElementType element) {
 // The operands take a few values, at none of which a result lies near a step of
 // the rounding. maths_test and functions_test measure the last bits.
 Value Rounded(Generator& g, Opcode opcode, Values operands) {
-  const double middle = g.Pick({0.5, 2.375});
+  const double middle =
+      IsComplex(operands[0].element()) ? 0.5625 : g.Pick({0.5, 2.375});
   for (Value& x : operands) x = g.Small(x) * 0.125 + middle;
   Value y = g.b().Make({opcode, operands});
   if (IsComplex(y.element())) y = g.OneIn(2) ? Real(y) : Imag(y);

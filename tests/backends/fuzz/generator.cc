@@ -123,7 +123,7 @@ Shape Generator::FirstShape() {
     }
     const std::string name = absl::StrCat("N", d);
     for (RandomProgram::Call& call : calls_) call.sizes[name] = size();
-    calls_.back().sizes[name] = Pick({0, 1, 1, 2});
+    calls_.back().sizes[name] = Pick({0, 1, 1, 1, 2});
     dims.push_back(symbols_.emplace_back(Index::Symbol(name)));
   }
   return Shape(dims);
@@ -301,7 +301,8 @@ Value Generator::Constant(ElementType element) {
 
 Value Generator::Positions(const Shape& shape, const Index& extent) {
   if (shape.is_scalar() && !OneIn(4)) {
-    const Value i = OneIn(2) ? counter_ : counter_ * Pick({1, 2, -1}) - Below(3);
+    const Value i =
+        OneIn(2) ? counter_ : counter_ * Pick({1, 2, -1}) - Below(3);
     // As JAX counts from the end.
     const Value wrapped = Select(Lt(i, 0), i + b_.IndexValue(extent, kI32), i);
     return Pick({i, i, i, wrapped, wrapped, Minimum(i, 4), Maximum(i, 1),

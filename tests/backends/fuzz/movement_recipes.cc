@@ -48,8 +48,14 @@ Values Sliced(Generator& g, Value x) {
   Dims limit = x.dims();
   Axes strides(x.rank(), 1);
   for (const int64_t d : g.SomeAxes(x)) {
-    start[d] = Min(g.Below(3), limit[d]);
-    limit[d] = Max(limit[d] - g.Below(3), start[d]);
+    if (g.Least(limit[d]) > 0 && g.OneIn(2)) {
+      // That this fits can't be proved, and so becomes a requirement.
+      start[d] = g.Below(2);
+      limit[d] = limit[d] - 1 + start[d];
+    } else {
+      start[d] = Min(g.Below(3), limit[d]);
+      limit[d] = Max(limit[d] - g.Below(3), start[d]);
+    }
     strides[d] = g.Pick({1, 1, 2, 3});
   }
   return {Slice(x, start, limit, strides)};
@@ -60,9 +66,9 @@ Values Padded(Generator& g, Value x) {
   Dims high(x.rank());
   Axes gaps(x.rank());
   for (const int64_t d : g.SomeAxes(x)) {
-    const int crop = g.Least(x.dims()[d]) >= 2 ? 1 : 0;
-    low[d] = g.Below(4) - crop;
-    high[d] = g.Below(4) - crop;
+    const int64_t least = g.Least(x.dims()[d]);
+    low[d] = g.Below(4) - (least >= 1 ? 1 : 0);
+    high[d] = g.Below(4) - (least >= 2 ? 1 : 0);
     gaps[d] = g.Pick({0, 0, 0, 1, 2});
   }
   const Value fill =
