@@ -61,15 +61,20 @@ class OpReplicator {
 
  private:
   // A load that ignores a dimension is as safe past its end as within it. So is
-  // a store to an array that each iteration has for itself.
+  // a store to an array that each iteration has for itself. A gather stays in
+  // bounds there, but in a kernel's own array it may find nothing written.
   void AddGuards(const Instance& instance, OpSpec& spec) const {
     std::vector<Index> where = spec.attributes.GetIndexes("where");
     std::vector<std::string> owners;
-    if (op_.Is(Opcode::kStore) && !instance.guards.empty())
-      owners = DimsThatOwn(op_.operand(1));
+    if (IsAccess(op_) && !instance.guards.empty())
+      owners = DimsThatOwn(op_.operands().back());
+    const bool needs_live_iteration =
+        op_.Has(kHasEffects) ||
+        (op_.Is(Opcode::kLoad) && !IsHostBuffer(op_.operands().back()) &&
+         UsesRuntimeValue(op_));
     for (const Instance::Guard& guard : instance.guards) {
       bool matters =
-          op_.Has(kHasEffects) &&
+          needs_live_iteration &&
           std::find(owners.begin(), owners.end(), guard.name) == owners.end();
       op_.attributes().ForEachIndex(
           [&](const Index& index) { matters |= DependsOn(index, guard.name); });

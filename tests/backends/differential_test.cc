@@ -215,7 +215,7 @@ TEST(PassesTest, PastFailuresStayMended) {
     ASSERT_OK_AND_ASSIGN(const std::string text, ReadFile(file));
     RandomProgram program;
     ASSERT_OK_AND_ASSIGN(program.module, ParseText(text, file.string()));
-    for (const int size : {0, 1, 19}) {
+    for (const int size : {0, 1, 19, 300}) {
       RandomProgram::Call& call = program.calls.emplace_back();
       for (const char* name : {"N1", "N2", "N3", "N4"}) call.sizes[name] = size;
       for (const Value input : program.module.main().inputs()) {
