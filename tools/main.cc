@@ -16,6 +16,7 @@
 #include "tools/command/compile.h"
 #include "tools/command/explain.h"
 #include "tools/command/info.h"
+#include "tools/command/overwrites.h"
 
 namespace graft::command {
 namespace {
@@ -413,6 +414,18 @@ int Main(int argc, char** argv) {
     return app.exit(help_or_version);
   } catch (const CLI::Error& error) {
     return ReportWrongCall(app, error);
+  }
+  // Those of the other subcommands are empty.
+  const NamedFiles named[] = {
+      {call.file, call.output, call.inputs.files, call.load_rng, call.save_rng},
+      {explaining.file, explaining.output, explaining.inputs.files},
+      {emit.file, emit.output},
+      {saving.file, saving.output},
+      // opt works in place, if what it prints is a program.
+      {rewrite.form == GraphForm::kDot ? rewrite.file : "", rewrite.output}};
+  for (const NamedFiles& files : named) {
+    const absl::Status status = CheckOverwrites(files);
+    if (!status.ok()) return ExitStatus(status);
   }
   if (run) return ExitStatus(Run(call));
   if (bench) return ExitStatus(Bench(call));

@@ -122,9 +122,34 @@ TEST_F(CommandTest, ACompiledFileRunsWithNoCompiler) {
   EXPECT_EQ(Output("opt add.graft"), Output("opt add.json"));
   folder_.Write("add.mlir", *ReadFile(folder_.Path("add.graft")));
   ExpectFailure("run add.mlir --input named.npz", 1, "holds native code");
-  ExpectFailure("compile add.json -o add.json", 1, "holds native code");
-  ExpectFailure("opt add.json -o a.graft && graft compile a.graft -o a.graft",
-                1, "the program's source");
+  ExpectFailure("compile add.json -o new.json", 1, "holds native code");
+}
+
+TEST_F(CommandTest, NoOutputReplacesAFileThatWasGiven) {
+  Output("compile counter.json --target cpu -o c.graft && ln -s c.graft link");
+  Interpret("run counter.json --save-rng s");
+  const std::string sums =
+      "--version; cksum c.graft counter.json named.npz x.npy s";
+  const std::string before = Output(sums);
+  const std::pair<const char*, const char*> cases[] = {
+      {"explain counter.json -o counter.json", "the program's source"},
+      {"emit - -o counter.json <counter.json", "the program's source"},
+      {"opt counter.json --to dot -o counter.json", "the program's source"},
+      {"run counter.json --save-rng ./counter.json", "the program's source"},
+      {"bench c.graft -o link", "the program's source"},
+      {"compile c.graft --arch native -o c.graft", "the program's source"},
+      {"run add.json --input named.npz -o named.npz", "an input"},
+      {"explain negate.mlir --input arg0=x.npy -o x.npy", "an input"},
+      {"run counter.json --load-rng s -o s", "the file of --load-rng"},
+      {"run counter.json -o s --save-rng s", "the results"},
+      {"run counter.json -o new --save-rng ./new", "the results"},
+  };
+  for (const auto& [arguments, victim] : cases) {
+    ExpectFailure(arguments, 1, absl::StrCat("would replace ", victim));
+  }
+  EXPECT_EQ(Output(sums), before);
+  Interpret("run counter.json -o /dev/null --save-rng /dev/null");
+  Output("opt add.json --pass none --to json -o add.json");
 }
 
 TEST_F(CommandTest, InputsBindByNameOrPosition) {
