@@ -17,6 +17,7 @@
 #include "tools/command/explain.h"
 #include "tools/command/info.h"
 #include "tools/command/overwrites.h"
+#include "tools/command/printable.h"
 
 namespace graft::command {
 namespace {
@@ -337,7 +338,8 @@ int ReportWrongCall(const CLI::App& app, const CLI::Error& error) {
     message = absl::StrCat("'", word, "' is not one of the subcommands ",
                            absl::StrJoin(names, ", "), DidYouMean(word, names));
   }
-  std::cerr << "graft: " << message << "\nSee `" << command << " --help`.\n";
+  std::cerr << "graft: " << Printable(message) << "\nSee `" << command
+            << " --help`.\n";
   return kWrongCall;
 }
 
@@ -345,7 +347,7 @@ int ExitStatus(const absl::Status& status) {
   if (status.ok()) return 0;
   std::cerr << (absl::IsInternal(status) ? "graft: internal error: "
                                          : "graft: ")
-            << status.message() << "\n";
+            << PrintableMessage(status.message()) << "\n";
   return kFailedJob;
 }
 

@@ -16,6 +16,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "graft/backends/cpu/levels.h"
 #include "graft/backends/file_descriptor.h"
@@ -128,7 +129,9 @@ absl::Status RunProgram(std::vector<std::string> arguments,
   return Internal(
       WIFEXITED(outcome) ? absl::StrCat("exit status ", WEXITSTATUS(outcome))
                          : absl::StrCat("signal ", WTERMSIG(outcome)),
-      "\n", log.ReadAll().value_or("").substr(0, kMaxLogBytesShown));
+      absl::StrReplaceAll(
+          "\n" + log.ReadAll().value_or("").substr(0, kMaxLogBytesShown),
+          {{"\n", "\n  "}}));
 }
 
 absl::StatusOr<std::string> BuildSharedObject(const std::string& compiler,

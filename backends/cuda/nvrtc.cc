@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "graft/backends/cuda/archs.h"
 #include "graft/backends/cuda/library.h"
@@ -134,7 +135,9 @@ absl::StatusOr<std::string> RunNvrtc(const Nvrtc& nvrtc,
                  program, static_cast<int>(options.size()), options.data()));
   if (compiled.ok()) return Read(nvrtc, program, output);
   const std::string log = Read(nvrtc, program, Output::kLog).value_or("");
-  return Internal(compiled.message(), "\n", log.substr(0, kMaxLogBytesShown));
+  return Internal(compiled.message(),
+                  absl::StrReplaceAll("\n" + log.substr(0, kMaxLogBytesShown),
+                                      {{"\n", "\n  "}}));
 }
 
 absl::StatusOr<std::string> Compile(const std::string& source,

@@ -1,9 +1,11 @@
 #include "graft/ir/formats/dot.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "graft/ir/formats/common/attribute_printer.h"
@@ -21,6 +23,7 @@ std::string Label(const std::vector<std::string>& lines) {
         absl::StrReplaceAll(formats::Excerpt(line),
                             {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}}));
   }
+  std::replace_if(label.begin(), label.end(), absl::ascii_iscntrl, '?');
   return "label=\"" + label + "\"";
 }
 

@@ -72,6 +72,7 @@ absl::StatusOr<Tensor> ReadMember(zip_t* archive, int64_t position) {
 // `header` and the tensor are read when the archive is closed.
 absl::Status AddMember(zip_t* archive, const NamedTensor& member,
                        std::string& header) {
+  GRAFT_RETURN_IF_ERROR(CheckNpzName(member.name));
   GRAFT_ASSIGN_OR_RETURN(header, EncodeNpyHeader(member.tensor));
   const absl::Span<uint8_t> bytes = member.tensor.As<uint8_t>();
   const zip_buffer_fragment_t parts[] = {
@@ -149,6 +150,18 @@ absl::StatusOr<std::vector<NamedTensor>> ReadNpz(const std::string& path) {
     members.push_back({std::string(absl::StripSuffix(name, ".npy")), *tensor});
   }
   return members;
+}
+
+absl::Status CheckNpzName(absl::string_view name) {
+  std::string path = absl::StrCat("/", name);
+  std::replace(path.begin(), path.end(), '\\', '/');
+  if (absl::StartsWith(path, "//") || absl::StrContains(path, "/../") ||
+      absl::StrContains(path, '\0')) {
+    return Invalid(
+        "a name in an .npz archive may not start with '/', or hold '../' or "
+        "NUL; rename it, or write a .safetensors file");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status WriteNpz(const std::string& path,

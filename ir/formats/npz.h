@@ -14,6 +14,9 @@ namespace graft {
 
 // The members in the archive's order, named without ".npy".
 absl::StatusOr<std::vector<NamedTensor>> ReadNpz(const std::string& path);
+// Refuses a name that a zip archive can't hold, or that would lead out of the
+// folder in which it is unpacked. WriteNpz checks this.
+absl::Status CheckNpzName(absl::string_view name);
 // Stores the members uncompressed, and replaces the file atomically.
 absl::Status WriteNpz(const std::string& path,
                       absl::Span<const NamedTensor> members);

@@ -152,6 +152,33 @@ TEST_F(CommandTest, NoOutputReplacesAFileThatWasGiven) {
   Output("opt add.json --pass none --to json -o add.json");
 }
 
+TEST_F(CommandTest, NamesStayText) {
+  folder_.Write("odd.json",
+                absl::StrReplaceAll(
+                    kSqrtAdd, {{R"("root")", R"("r\u001b\nz")"},
+                               {R"("sum")", R"("../\u001b\nz\u009bé")"}}));
+  Interpret("run negate.mlir --input x.npy -o minus.npy");
+  for (const char* call :
+       {"info odd.json",
+        "run odd.json --input x=minus.npy --input y=x.npy --check-nan",
+        "bench odd.json --input named.npz --backend cpu --profile --repeat 2",
+        "run odd.json --input named.npz -o r.npz"}) {
+    const Outcome outcome = Graft(call);
+    const std::string shown = outcome.out + outcome.error;
+    EXPECT_TRUE(Contains(shown, R"(../\x1b\nz\xc2\x9bé)")) << call;
+    EXPECT_FALSE(Contains(shown, "\x1B")) << call;
+    EXPECT_FALSE(Contains(shown, "\nz")) << call;
+  }
+  EXPECT_FALSE(Contains(Output("opt odd.json --pass none --to dot"), "\x1B"));
+  ExpectFailure("run odd.json --input named.npz -o r.npz", 1, "rename it");
+  Interpret("run odd.json --input named.npz -o r.safetensors");
+  const Tensor x = MakeTensor(kF32, {}, {1});
+  for (const char* name : {"../a", "/a", "a/../../b", "..\\a"}) {
+    EXPECT_FALSE(WriteNpz(folder_.Path("r.npz"), {{name, x}}).ok()) << name;
+  }
+  ASSERT_OK(WriteNpz(folder_.Path("r.npz"), {{"a../b", x}, {"..", x}}));
+}
+
 TEST_F(CommandTest, InputsBindByNameOrPosition) {
   EXPECT_EQ(Interpret("run add.json --input x=x.npy --input y=a=b.npy"), kSum);
   EXPECT_EQ(Interpret("run --input named.npz add.json"), kSum);

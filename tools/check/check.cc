@@ -18,6 +18,7 @@
 #include "tools/check/verdict.h"
 #include "tools/command/commands.h"
 #include "tools/command/io.h"
+#include "tools/command/printable.h"
 #include "tools/command/progress.h"
 
 namespace graft::command {
@@ -67,8 +68,9 @@ Report CheckFile(const std::string& file, const CheckArguments& arguments) {
     if (verdict.kind == Verdict::kPassed) continue;
     absl::StrAppend(
         &report.text, verdict.kind == Verdict::kSkipped ? "SKIP " : "FAIL ",
-        file, name, "\n  ",
-        absl::StrReplaceAll(verdict.reason, {{"\n", "\n  "}}), "\n");
+        Printable(file + name), "\n  ",
+        PrintableMessage(absl::StrReplaceAll(verdict.reason, {{"\n", "\n  "}})),
+        "\n");
   }
   return report;
 }

@@ -14,6 +14,7 @@
 #include "tools/command/data_files.h"
 #include "tools/command/format_tensor.h"
 #include "tools/command/io.h"
+#include "tools/command/printable.h"
 #include "tools/command/profile.h"
 #include "tools/command/progress.h"
 #include "tools/command/rng_file.h"
@@ -130,9 +131,9 @@ absl::Status Run(CallArguments arguments) {
   }
   std::string text;
   for (size_t i = 0; i < results.size(); ++i) {
-    absl::StrAppend(&text, job.executable.signature().outputs[i].name, ": ",
-                    results[i].type().ToString(), "\n",
-                    FormatTensor(results[i]), "\n");
+    absl::StrAppend(
+        &text, Printable(job.executable.signature().outputs[i].name), ": ",
+        results[i].type().ToString(), "\n", FormatTensor(results[i]), "\n");
   }
   GRAFT_RETURN_IF_ERROR(Print(text));
   if (!arguments.check_nan) return absl::OkStatus();

@@ -1,6 +1,7 @@
 #include "tools/command/check_nan.h"
 
 #include "graft/ir/status.h"
+#include "tools/command/printable.h"
 #include "tools/command/progress.h"
 #include "tools/explain/nan_origin.h"
 #include "tools/explain/nan_tags.h"
@@ -38,10 +39,10 @@ absl::StatusOr<std::string> CheckNan(const Module& module,
                    story.empty() ? "" : "\n  its first NaN: ", story);
   }
   if (story.empty()) return story;
-  return absl::StrCat("graft: note: ", story, "\n  no result holds a NaN",
-                      origin.reaches_outputs
-                          ? ", though one of the interpreter's does\n"
-                          : "\n");
+  return absl::StrCat(
+      "graft: note: ", PrintableMessage(story), "\n  no result holds a NaN",
+      origin.reaches_outputs ? ", though one of the interpreter's does\n"
+                             : "\n");
 }
 
 }  // namespace graft::command

@@ -68,6 +68,13 @@ absl::Status CheckDataPath(const std::string& path,
     return Invalid(path, ": an .npy file holds one array, but there are ",
                    outputs.size(), " results; write an .npz file");
   }
+  if (path.empty() || FormatOfPath(path) != Format::kNpz)
+    return absl::OkStatus();
+  for (const Port& output : outputs) {
+    GRAFT_RETURN_IF_ERROR(
+        WithContext(CheckNpzName(output.name),
+                    absl::StrCat(path, ": the result '", output.name, "'")));
+  }
   return absl::OkStatus();
 }
 

@@ -13,6 +13,7 @@
 #include "graft/ir/formats/text.h"
 #include "graft/ir/status.h"
 #include "tools/command/io.h"
+#include "tools/command/printable.h"
 #include "tools/command/progress.h"
 
 namespace graft::command {
@@ -101,7 +102,8 @@ absl::Status DescribeProgram(const std::string& file) {
   std::string text;
   const auto list = [&](const char* noun, const std::vector<Port>& ports) {
     for (const Port& port : ports) {
-      absl::StrAppend(&text, noun, port.name, ": ", port.type.ToString(),
+      absl::StrAppend(&text, noun, Printable(port.name), ": ",
+                      port.type.ToString(),
                       port.default_value ? ", with a default\n" : "\n");
     }
   };

@@ -8,6 +8,7 @@
 #include "graft/backends/profile.h"
 #include "graft/ir/status.h"
 #include "tools/command/inputs.h"
+#include "tools/command/printable.h"
 #include "tools/command/timing.h"
 #include "tools/explain/json.h"
 
@@ -77,12 +78,13 @@ std::string Scaled(double value) {
 
 std::string TableRow(const Survey::Step& step, double share,
                      const Recording& recording) {
-  return absl::StrFormat(
-      "%-10s %8.0f %12.3f %5.1f%% %6s %6s  %s (%s)\n", step.name, step.launches,
-      1e6 * step.seconds, 100 * share, Scaled(step.launches * step.Bytes()),
-      (step.depends_on_data ? ">" : "") +
-          Scaled(step.launches * step.Operations()),
-      step.location.ToString(), recording.graph.Summarize(step.nodes));
+  return absl::StrFormat("%-10s %8.0f %12.3f %5.1f%% %6s %6s  %s (%s)\n",
+                         step.name, step.launches, 1e6 * step.seconds,
+                         100 * share, Scaled(step.launches * step.Bytes()),
+                         (step.depends_on_data ? ">" : "") +
+                             Scaled(step.launches * step.Operations()),
+                         Printable(step.location.ToString()),
+                         recording.graph.Summarize(step.nodes));
 }
 
 }  // namespace
