@@ -179,6 +179,28 @@ TEST_F(CommandTest, NamesStayText) {
   ASSERT_OK(WriteNpz(folder_.Path("r.npz"), {{"a../b", x}, {"..", x}}));
 }
 
+TEST_F(CommandTest, AnOpWithNoLineOfPythonTakesItsCalls) {
+  folder_.Write("calls.mlir",
+                absl::StrReplaceAll(R"mlir(func.func @main(%x: $T) -> $T {
+  %y = call @outer(%x) : ($T) -> $T loc("model.py":7:1)
+  return %y : $T
+}
+func.func private @outer(%x: $T) -> $T {
+  %y = call @inner(%x) : ($T) -> $T
+  return %y : $T
+}
+func.func private @inner(%x: $T) -> $T {
+  %y = stablehlo.log %x : $T
+  return %y : $T
+})mlir",
+                                    {{"$T", "tensor<2xf32>"}}));
+  Interpret("run negate.mlir --input x.npy -o minus.npy");
+  const std::string call = " calls.mlir --input minus.npy --backend cpu";
+  const char* const place = "calls.mlir:10: node 'model.py:7'";
+  EXPECT_TRUE(Contains(Graft("run --check-nan" + call).error, place));
+  EXPECT_TRUE(Contains(Output("bench --profile --repeat 2" + call), place));
+}
+
 TEST_F(CommandTest, InputsBindByNameOrPosition) {
   EXPECT_EQ(Interpret("run add.json --input x=x.npy --input y=a=b.npy"), kSum);
   EXPECT_EQ(Interpret("run --input named.npz add.json"), kSum);

@@ -101,6 +101,19 @@ TEST(NanOriginTest, ANanThatASelectDiscardsIsHarmless) {
             "3 a NaN constant goes straight to an output");
 }
 
+TEST(NanOriginTest, NamesTheComputedNanBehindAConstant) {
+  EXPECT_EQ(
+      Report(R"(
+    %nan = constant {value = T[] nan}
+    %l = log %x
+    %bad = compare %l, %l {comparison_direction = NE}
+    %y = select %bad, %nan, %x
+    return %y)",
+             {1, -1}),
+      "5 select took NaN from a constant at [1] of f32[2]; the first NaN "
+      "that was not a constant: f:3: log made a NaN at [1] of f32[2]: log(-1)");
+}
+
 TEST(NanOriginTest, BlamesAFactorisationAndNotJaxsSelectAfterIt) {
   ASSERT_OK_AND_ASSIGN(const Module module, ParseProgram(R"(
     func.func @main(%a: tensor<2x2xf32>) -> tensor<2x2xf32> {

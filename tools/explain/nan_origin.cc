@@ -250,6 +250,7 @@ class Tracer : public interpreter::Observer {
         absl::StrCat(op.info().name,
                      is_literal ? " took NaN from a constant" : " made a NaN"),
         op.location()};
+    origin.is_constant = is_literal;
     // A combiner on scalars may be running on many of them at once.
     if (result.rank() > 0 && !op.result().type().is_scalar()) {
       absl::StrAppend(&origin.what, " at ", Coordinates(result, i), " of ",
@@ -320,6 +321,13 @@ absl::StatusOr<NanOrigin> FindNanOrigin(const Module& module,
     if (candidates <= 1) {
       NanOrigin origin = tracer.OriginOf(tag);
       origin.reaches_outputs = tag != kNoNan;
+      // A constant is often chosen because of another NaN, as in a median.
+      const NanOrigin& computed = tracer.OriginOf(kNoNan);
+      if (origin.is_constant && !computed.what.empty()) {
+        origin.context.push_back(absl::StrCat(
+            "the first NaN that was not a constant: ",
+            computed.location.Annotate(Invalid(computed.what)).message()));
+      }
       return origin;
     }
     stride = (candidates + kRanges - 1) / kRanges;

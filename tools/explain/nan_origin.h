@@ -19,9 +19,11 @@ struct NanOrigin {
   // Empty if no input held a NaN, and no op computed one.
   std::string what = {};
   Location location = {};
-  // The loops and calls that were running, innermost first.
+  // The loops and calls that were running, innermost first. After a
+  // constant, also the first NaN that an input held or an op computed.
   std::vector<std::string> context = {};
   bool reaches_outputs = false;
+  bool is_constant = false;
 };
 
 // The earliest origin of the NaNs in the outputs of the last of `calls` calls.

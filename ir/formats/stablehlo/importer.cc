@@ -114,7 +114,11 @@ class Importer {
   using Results = absl::StatusOr<std::vector<Value>>;
 
   void MoveTo(const OpNode& op) {
-    b_.set_location(LocationOf(op, program_.tree, program_.file));
+    const Location own = LocationOf(op, program_.tree, program_.file);
+    // JAX gives no line of Python to the ops of its own functions.
+    b_.set_location(own.node().empty()
+                        ? Location(own.file(), own.line(), call_.node())
+                        : own);
   }
 
   bool Holds(const absl::Status& status) {
@@ -205,7 +209,12 @@ class Importer {
 
   Results Convert(SourceOp& op) {
     const OpNode& node = op.node;
-    if (IsCall(node)) return Call(op);
+    if (IsCall(node)) {
+      const Location outer = std::exchange(call_, b_.location());
+      Results results = Call(op);
+      call_ = outer;
+      return results;
+    }
     if (IsProjection(node)) return Project(node);
     if (IsCheck(node)) return AddCheck(op);
     if (node.name == "stablehlo.constant") return Constant(op);
@@ -356,6 +365,7 @@ class Importer {
   std::vector<Check>* checks_;
   std::vector<Value> compared_;
   Frame frame_;
+  Location call_;  // Of the innermost call that is being inlined.
   SizeArithmetic sizes_;
   bool has_platforms_ = false;
   bool unwrapped_ = false;
