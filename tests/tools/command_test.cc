@@ -201,6 +201,22 @@ func.func private @inner(%x: $T) -> $T {
   EXPECT_TRUE(Contains(Output("bench --profile --repeat 2" + call), place));
 }
 
+TEST_F(CommandTest, EveryDataFileMayBeAnyArchiveOrAPipe) {
+  EXPECT_EQ(Output("--version >/dev/null; cat named.npz | graft run add.json "
+                   "--backend reference --input /dev/stdin"),
+            kSum);
+  Interpret("run counter.json --save-rng r.safetensors");
+  ASSERT_OK(ReadSafetensors(folder_.Path("r.safetensors")).status());
+  for (const char* file : {"r.safetensors", "- <r.safetensors"}) {
+    EXPECT_EQ(Interpret(absl::StrCat("run counter.json --load-rng ", file)),
+              Interpret("run counter.json --repeat 2"));
+  }
+  ExpectFailure("run counter.json --load-rng x.npy", 1, "--save-rng wrote");
+  ExpectFailure("run counter.json --save-rng -", 1, "can't hold an archive");
+  ExpectFailure("run counter.json --save-rng r.npy", 1,
+                "can't hold an archive");
+}
+
 TEST_F(CommandTest, InputsBindByNameOrPosition) {
   EXPECT_EQ(Interpret("run add.json --input x=x.npy --input y=a=b.npy"), kSum);
   EXPECT_EQ(Interpret("run --input named.npz add.json"), kSum);

@@ -12,7 +12,6 @@
 
 #include "absl/strings/str_replace.h"
 #include "graft/backends/cpu/threads.h"
-#include "graft/ir/formats/file.h"
 #include "graft/ir/formats/program.h"
 #include "graft/ir/status.h"
 #include "tools/check/verdict.h"
@@ -41,8 +40,7 @@ absl::StatusOr<std::vector<std::string>> FilesAt(const std::string& path) {
 }
 
 std::vector<TestProgram> ReadTests(const std::string& file) {
-  const absl::StatusOr<std::string> text =
-      file == "-" ? ReadStandardInput() : ReadFile(file);
+  const absl::StatusOr<std::string> text = ReadWhole(file);
   std::vector<TestProgram> tests;
   if (text.ok() && IsStableHlo(*text)) tests = ParseTestPrograms(*text, file);
   if (tests.empty()) {

@@ -108,6 +108,8 @@ std::string Report(const Job& job, const Timing& timing,
 }  // namespace
 
 absl::Status Run(CallArguments arguments) {
+  GRAFT_RETURN_IF_ERROR(
+      WithContext(CheckArchivePath(arguments.save_rng), "--save-rng"));
   GRAFT_ASSIGN_OR_RETURN(const Job job, arguments.load_rng.empty()
                                             ? Prepare(arguments)
                                             : Resume(arguments));

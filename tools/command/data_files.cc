@@ -1,6 +1,7 @@
 #include "tools/command/data_files.h"
 
 #include <cstdio>
+#include <filesystem>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
@@ -27,7 +28,7 @@ absl::StatusOr<Format> FormatOfContent(absl::string_view bytes) {
   if (absl::StartsWith(bytes, "\x93NUMPY")) return Format::kNpy;
   if (bytes.size() > 8 && bytes[8] == '{') return Format::kSafetensors;
   if (absl::StartsWith(bytes, "PK")) return Format::kNpz;
-  return Invalid("<stdin>: this is not .npy, .npz or .safetensors data");
+  return Invalid("this is not .npy, .npz or .safetensors data");
 }
 
 absl::StatusOr<Data> Read(const std::string& path, Format format) {
@@ -36,27 +37,32 @@ absl::StatusOr<Data> Read(const std::string& path, Format format) {
 }
 
 // The readers of archives seek, so they get a temporary file.
-absl::StatusOr<Data> ReadStandardData() {
-  GRAFT_ASSIGN_OR_RETURN(const std::string bytes, ReadStandardInput());
-  GRAFT_ASSIGN_OR_RETURN(const Format format, FormatOfContent(bytes));
+absl::StatusOr<Data> ReadPipe(const std::string& pipe) {
+  const std::string name = pipe == "-" ? "<stdin>" : pipe;
+  GRAFT_ASSIGN_OR_RETURN(const std::string bytes, ReadWhole(pipe));
+  const absl::StatusOr<Format> format = FormatOfContent(bytes);
+  if (!format.ok()) return WithContext(format.status(), name);
   const OpenFile copy(std::tmpfile(), std::fclose);
   if (!copy || !WriteBytes(copy.get(), bytes).ok() ||
       std::fflush(copy.get()) != 0) {
-    return FileError("copy standard input to a temporary file");
+    return WithContext(FileError("copy it to a temporary file"), name);
   }
   const std::string path = absl::StrCat("/proc/self/fd/", fileno(copy.get()));
-  absl::StatusOr<Data> data = Read(path, format);
+  absl::StatusOr<Data> data = Read(path, *format);
   if (data.ok()) return data;
-  return Invalid(
-      absl::StrReplaceAll(data.status().message(), {{path, "<stdin>"}}));
+  return Invalid(absl::StrReplaceAll(data.status().message(), {{path, name}}));
 }
 
 }  // namespace
 
 absl::StatusOr<Data> ReadData(const std::string& path, bool expects_array) {
-  if (path == "-") return ReadStandardData();
-  return Read(path,
-              FormatOfPath(path, expects_array ? Format::kNpy : Format::kNpz));
+  const Format format =
+      FormatOfPath(path, expects_array ? Format::kNpy : Format::kNpz);
+  std::error_code ignored;
+  const bool must_copy =
+      path == "-" ||
+      (format != Format::kNpy && std::filesystem::is_fifo(path, ignored));
+  return must_copy ? ReadPipe(path) : Read(path, format);
 }
 
 absl::Status CheckDataPath(const std::string& path,
@@ -80,15 +86,26 @@ absl::Status CheckDataPath(const std::string& path,
 
 absl::Status WriteData(const std::string& path, absl::Span<const Port> outputs,
                        absl::Span<const Tensor> results) {
-  const Format format = FormatOfPath(path);
-  if (format == Format::kNpy) return WriteNpy(path, results[0]);
+  if (FormatOfPath(path) == Format::kNpy) return WriteNpy(path, results[0]);
   std::vector<NamedTensor> members;
   members.reserve(results.size());
   for (size_t i = 0; i < results.size(); ++i) {
     members.push_back({outputs[i].name, results[i]});
   }
-  return format == Format::kNpz ? WriteNpz(path, members)
-                                : WriteSafetensors(path, members);
+  return WriteArchive(path, members);
+}
+
+absl::Status CheckArchivePath(const std::string& path) {
+  if (path != "-" && FormatOfPath(path) != Format::kNpy)
+    return absl::OkStatus();
+  return Invalid("'", path,
+                 "' can't hold an archive; name an .npz or .safetensors file");
+}
+
+absl::Status WriteArchive(const std::string& path,
+                          absl::Span<const NamedTensor> members) {
+  return FormatOfPath(path) == Format::kNpz ? WriteNpz(path, members)
+                                            : WriteSafetensors(path, members);
 }
 
 }  // namespace graft::command

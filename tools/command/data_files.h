@@ -1,5 +1,5 @@
 // Files of tensors as the command line names them. The ending tells the format,
-// or for "-", which is standard input, the content does.
+// or for a pipe or "-", which is standard input, the content does.
 
 #ifndef GRAFT_TOOLS_COMMAND_DATA_FILES_H_
 #define GRAFT_TOOLS_COMMAND_DATA_FILES_H_
@@ -27,6 +27,11 @@ absl::Status CheckDataPath(const std::string& path,
                            absl::Span<const Port> outputs);
 absl::Status WriteData(const std::string& path, absl::Span<const Port> outputs,
                        absl::Span<const Tensor> results);
+
+// Likewise, where only an archive will do.
+absl::Status CheckArchivePath(const std::string& path);
+absl::Status WriteArchive(const std::string& path,
+                          absl::Span<const NamedTensor> members);
 
 }  // namespace graft::command
 

@@ -9,7 +9,8 @@
 
 namespace graft::command {
 
-absl::StatusOr<std::string> ReadStandardInput() {
+absl::StatusOr<std::string> ReadWhole(const std::string& file) {
+  if (file != "-") return ReadFile(file);
   if (std::feof(stdin)) {
     return Invalid("standard input can stand for only one file");
   }
@@ -19,8 +20,7 @@ absl::StatusOr<std::string> ReadStandardInput() {
 absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file,
                                           std::string* source) {
   const std::string name = file == "-" ? "<stdin>" : file;
-  GRAFT_ASSIGN_OR_RETURN(const std::string bytes,
-                         file == "-" ? ReadStandardInput() : ReadFile(file));
+  GRAFT_ASSIGN_OR_RETURN(const std::string bytes, ReadWhole(file));
   if (!IsCompiledFile(bytes)) {
     GRAFT_ASSIGN_OR_RETURN(Module module, ParseProgram(bytes, name));
     if (source != nullptr) *source = bytes;

@@ -12,8 +12,8 @@
 
 namespace graft::command {
 
-// Fails if it has been read before.
-absl::StatusOr<std::string> ReadStandardInput();
+// Fails for standard input if that has been read before.
+absl::StatusOr<std::string> ReadWhole(const std::string& file);
 // A compiled file, or any other program as one that has no code, whose text
 // then goes to `source`.
 absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file,

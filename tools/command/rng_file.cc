@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "graft/ir/formats/npz.h"
 #include "graft/ir/status.h"
+#include "tools/command/data_files.h"
 
 namespace graft::command {
 namespace {
@@ -27,7 +27,11 @@ absl::StatusOr<absl::Span<uint64_t>> Member(
 }  // namespace
 
 absl::StatusOr<RngCheckpoint> ReadRngFile(const std::string& path) {
-  GRAFT_ASSIGN_OR_RETURN(const std::vector<NamedTensor> members, ReadNpz(path));
+  GRAFT_ASSIGN_OR_RETURN(const Data data,
+                         ReadData(path, /*expects_array=*/false));
+  const auto* archive = std::get_if<std::vector<NamedTensor>>(&data);
+  const auto members =
+      archive != nullptr ? *archive : std::vector<NamedTensor>();
   GRAFT_ASSIGN_OR_RETURN(const auto version,
                          Member(path, members, "graft_rng", Shape()));
   if (version[0] != kVersion) {
@@ -46,10 +50,10 @@ absl::Status WriteRngFile(const std::string& path,
   GRAFT_ASSIGN_OR_RETURN(const Tensor counter, Tensor::Allocate(kWord, {2}));
   counter.As<uint64_t>()[0] = absl::Uint128High64(checkpoint.counter);
   counter.As<uint64_t>()[1] = absl::Uint128Low64(checkpoint.counter);
-  return WriteNpz(path,
-                  {{"graft_rng", Tensor::IntegerScalar(kWord, kVersion)},
-                   {"seed", Tensor::IntegerScalar(kWord, checkpoint.seed)},
-                   {"counter", counter}});
+  return WriteArchive(path,
+                      {{"graft_rng", Tensor::IntegerScalar(kWord, kVersion)},
+                       {"seed", Tensor::IntegerScalar(kWord, checkpoint.seed)},
+                       {"counter", counter}});
 }
 
 }  // namespace graft::command
