@@ -217,6 +217,16 @@ TEST_F(CommandTest, EveryDataFileMayBeAnyArchiveOrAPipe) {
                 "can't hold an archive");
 }
 
+TEST_F(CommandTest, ExplainAssumesSizesThatTheProgramAllows) {
+  folder_.Write("small.json", R"({"graft": 1, "outputs": ["y"],
+    "inputs": [{"name": "x", "type": "f32[N, M]"}],
+    "requirements": [{"that": "N <= 100", "message": "small"}],
+    "nodes": [{"name": "y", "op": "negate", "args": ["x"]}]})");
+  const std::string page = Output("explain small.json -o -");
+  EXPECT_TRUE(absl::StrContains(page, R"({"name":"N","value":100})"));
+  EXPECT_TRUE(absl::StrContains(page, R"({"name":"M","value":1024})"));
+}
+
 TEST_F(CommandTest, InputsBindByNameOrPosition) {
   EXPECT_EQ(Interpret("run add.json --input x=x.npy --input y=a=b.npy"), kSum);
   EXPECT_EQ(Interpret("run --input named.npz add.json"), kSum);

@@ -63,8 +63,8 @@ class SizeSearch {
   explicit SizeSearch(const Signature& signature)
       : signature_(signature), symbols_(SymbolsOf(signature)) {}
 
-  // Prefers sizes from `least` up, and different ones for different symbols.
-  std::optional<std::vector<DimArgument>> Run(int64_t least) {
+  // Prefers `spread` different sizes from `least` up, for the symbols in turn.
+  std::optional<std::vector<DimArgument>> Run(int64_t least, int spread) {
     sizes_.clear();
     std::vector<int64_t> tries(symbols_.size());
     size_t next = 0;
@@ -75,7 +75,7 @@ class SizeSearch {
         tries[next--] = 0;
         continue;
       }
-      sizes_[symbols_[next]] = Candidate(least + next % 3, tries[next]);
+      sizes_[symbols_[next]] = Candidate(least + next % spread, tries[next]);
       ++tries[next];
       if (IsConsistent()) ++next;
     }
@@ -110,7 +110,7 @@ class SizeSearch {
 absl::StatusOr<std::vector<Tensor>> InputsOfSize(const Signature& signature,
                                                  int64_t size) {
   std::optional<std::vector<DimArgument>> dims =
-      SizeSearch(signature).Run(size);
+      SizeSearch(signature).Run(size, /*spread=*/3);
   if (!dims) return Invalid("found no sizes that meet the requirements");
   const std::vector<Port>& ports = signature.inputs;
   std::vector<std::optional<Tensor>> given(ports.size());
@@ -167,6 +167,15 @@ std::vector<Tensor> LiftConstants(Function& function) {
   });
   RemoveDeadCode(body);
   return values;
+}
+
+std::optional<std::vector<DimArgument>> SizesNear(const Signature& signature,
+                                                  int64_t size) {
+  // A search among smaller sizes backtracks further before it gives up.
+  for (; size > 0; size /= 16) {
+    if (auto dims = SizeSearch(signature).Run(size, /*spread=*/1)) return dims;
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<std::vector<std::vector<Tensor>>> MakeUpInputs(

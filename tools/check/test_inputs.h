@@ -3,12 +3,15 @@
 #ifndef GRAFT_TOOLS_CHECK_TEST_INPUTS_H_
 #define GRAFT_TOOLS_CHECK_TEST_INPUTS_H_
 
+#include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "graft/ir/module.h"
 #include "graft/ir/signature.h"
 #include "graft/ir/tensor.h"
+#include "tools/command/random_inputs.h"
 
 namespace graft::command {
 
@@ -16,6 +19,11 @@ namespace graft::command {
 // returns their values. The initial values of reductions stay constants, and so
 // do scalars where they are used in a region.
 std::vector<Tensor> LiftConstants(Function& function);
+
+// Sizes for the symbols that meet the requirements, each as near to `size` as a
+// short search finds.
+std::optional<std::vector<DimArgument>> SizesNear(const Signature& signature,
+                                                  int64_t size);
 
 // Random inputs that meet the requirements: two sets, of different sizes if the
 // signature allows that. Leading integer scalars hold the sizes of the symbols.

@@ -5,6 +5,7 @@
 
 #include "graft/backends/emit.h"
 #include "graft/ir/status.h"
+#include "tools/check/test_inputs.h"
 #include "tools/command/io.h"
 #include "tools/command/profile.h"
 #include "tools/command/progress.h"
@@ -30,6 +31,9 @@ std::string ChooseSizes(const Signature& signature, Bindings& symbols) {
           [&](const AtomPtr& atom) { symbols[atom->name] = kAssumedSize; });
     }
   }
+  const auto allowed = SizesNear(signature, kAssumedSize);
+  if (!allowed) return "assumed, though the program requires others; see --dim";
+  for (const DimArgument& dim : *allowed) symbols[dim.name] = dim.sizes[0];
   return "assumed; see --dim";
 }
 
