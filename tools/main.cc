@@ -117,8 +117,8 @@ CLI::App& AddSubcommand(CLI::App& app, const char* name, const char* help,
   command.footer(examples);
   command
       .add_option("FILE", file,
-                  "A JSON graph, StableHLO text or Graft's text; - is "
-                  "standard input")
+                  "A JSON graph, StableHLO text, Graft's text or a compiled "
+                  "file; - is standard input")
       ->type_name("")
       ->required();
   return command;

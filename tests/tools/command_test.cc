@@ -119,6 +119,8 @@ TEST_F(CommandTest, ACompiledFileRunsWithNoCompiler) {
   EXPECT_EQ(Output("cache >/dev/null && export PATH= GRAFT_CXX= && "
                    "graft run add.graft --input named.npz"),
             kSum);
+  EXPECT_EQ(Interpret("check add.graft"), "1 passed, 0 failed, 0 skipped\n");
+  EXPECT_TRUE(Contains(Output("info add.graft"), "\ncode     "));
   EXPECT_EQ(Output("opt add.graft"), Output("opt add.json"));
   folder_.Write("add.mlir", *ReadFile(folder_.Path("add.graft")));
   ExpectFailure("run add.mlir --input named.npz", 1, "holds native code");

@@ -39,13 +39,18 @@ absl::StatusOr<std::vector<std::string>> FilesAt(const std::string& path) {
   return files;
 }
 
+absl::StatusOr<Module> GraphOf(absl::string_view bytes,
+                               const std::string& file) {
+  GRAFT_ASSIGN_OR_RETURN(CompiledFile program, ParseWithCode(bytes, file));
+  return std::move(program.graph);
+}
+
 std::vector<TestProgram> ReadTests(const std::string& file) {
   const absl::StatusOr<std::string> text = ReadWhole(file);
   std::vector<TestProgram> tests;
   if (text.ok() && IsStableHlo(*text)) tests = ParseTestPrograms(*text, file);
   if (tests.empty()) {
-    tests.push_back(
-        {"", text.ok() ? ParseProgram(*text, file) : text.status()});
+    tests.push_back({"", text.ok() ? GraphOf(*text, file) : text.status()});
   }
   return tests;
 }

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "graft/backends/digest.h"
 #include "graft/backends/emit.h"
 #include "graft/backends/executable.h"
 #include "graft/ir/formats/text.h"
@@ -97,8 +98,8 @@ absl::Status DescribeMachine() {
 }
 
 absl::Status DescribeProgram(const std::string& file) {
-  GRAFT_ASSIGN_OR_RETURN(const Module module, LoadProgram(file));
-  const Signature signature = Signature::Of(module.main());
+  GRAFT_ASSIGN_OR_RETURN(const CompiledFile program, LoadWithCode(file));
+  const Signature signature = Signature::Of(program.graph.main());
   std::string text;
   const auto list = [&](const char* noun, const std::vector<Port>& ports) {
     for (const Port& port : ports) {
@@ -111,6 +112,12 @@ absl::Status DescribeProgram(const std::string& file) {
   list("output   ", signature.outputs);
   for (const Requirement& fact : signature.requirements) {
     absl::StrAppend(&text, "requires ", fact.ToString(), "\n");
+  }
+  for (const CompiledFile::Code& code : program.code) {
+    absl::StrAppend(&text, "code     ", Printable(code.arch),
+                    code.made_by == SourceDigest()
+                        ? "\n"
+                        : ", from another version of Graft\n");
   }
   return Print(text);
 }

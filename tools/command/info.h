@@ -11,7 +11,8 @@ namespace graft::command {
 
 // Prints what works on this machine, and why the rest does not.
 absl::Status DescribeMachine();
-// Prints a program's inputs, outputs and requirements.
+// Prints a program's inputs, outputs and requirements, and a compiled file's
+// archs.
 absl::Status DescribeProgram(const std::string& file);
 
 }  // namespace graft::command

@@ -17,17 +17,22 @@ absl::StatusOr<std::string> ReadWhole(const std::string& file) {
   return ReadStream(stdin, "<stdin>");
 }
 
-absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file,
-                                          std::string* source) {
+absl::StatusOr<CompiledFile> ParseWithCode(absl::string_view bytes,
+                                           const std::string& file) {
   const std::string name = file == "-" ? "<stdin>" : file;
-  GRAFT_ASSIGN_OR_RETURN(const std::string bytes, ReadWhole(file));
   if (!IsCompiledFile(bytes)) {
     GRAFT_ASSIGN_OR_RETURN(Module module, ParseProgram(bytes, name));
-    if (source != nullptr) *source = bytes;
     return CompiledFile{std::move(module)};
   }
   GRAFT_RETURN_IF_ERROR(CheckNameOfCompiledFile(file));
   return CompiledFile::Parse(bytes, name);
+}
+
+absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file,
+                                          std::string* source) {
+  GRAFT_ASSIGN_OR_RETURN(const std::string bytes, ReadWhole(file));
+  if (source != nullptr && !IsCompiledFile(bytes)) *source = bytes;
+  return ParseWithCode(bytes, file);
 }
 
 absl::StatusOr<Module> LoadProgram(const std::string& file) {

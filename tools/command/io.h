@@ -14,6 +14,9 @@ namespace graft::command {
 
 // Fails for standard input if that has been read before.
 absl::StatusOr<std::string> ReadWhole(const std::string& file);
+// As LoadWithCode, of a file that has been read.
+absl::StatusOr<CompiledFile> ParseWithCode(absl::string_view bytes,
+                                           const std::string& file);
 // A compiled file, or any other program as one that has no code, whose text
 // then goes to `source`.
 absl::StatusOr<CompiledFile> LoadWithCode(const std::string& file,
