@@ -159,7 +159,7 @@ absl::StatusOr<CompiledFile> CompiledFile::Parse(absl::string_view bytes,
   const absl::StatusOr<absl::string_view> graph =
       ReadSections(bytes, file.code);
   if (!graph.ok()) return WithContext(graph.status(), name);
-  GRAFT_ASSIGN_OR_RETURN(file.graph, ParseJson(*graph, name));
+  GRAFT_ASSIGN_OR_RETURN(file.graph, ParseEmbeddedJson(*graph, name));
   return file;
 }
 

@@ -121,6 +121,9 @@ TEST_F(CommandTest, ACompiledFileRunsWithNoCompiler) {
             kSum);
   EXPECT_EQ(Interpret("check add.graft"), "1 passed, 0 failed, 0 skipped\n");
   EXPECT_TRUE(Contains(Output("info add.graft"), "\ncode     "));
+  EXPECT_TRUE(
+      Contains(Output("bench add.graft --input named.npz --profile --repeat 2"),
+               " add.graft: node 'sum'"));
   EXPECT_EQ(Output("opt add.graft"), Output("opt add.json"));
   folder_.Write("add.mlir", *ReadFile(folder_.Path("add.graft")));
   ExpectFailure("run add.mlir --input named.npz", 1, "holds native code");

@@ -159,16 +159,36 @@ absl::Status ReadRoot(ModuleReader& module, const Tree& root) {
 }  // namespace
 }  // namespace formats
 
-absl::StatusOr<Module> ParseJson(absl::string_view text,
-                                 absl::string_view file) try {
+namespace {
+
+void ForgetLines(formats::Tree& tree) {
+  tree.line = 0;
+  for (formats::Tree& item : tree.items) ForgetLines(item);
+}
+
+absl::StatusOr<Module> Parse(absl::string_view text, absl::string_view file,
+                             bool keeps_lines) try {
   const DefaultFloatMode float_mode;
-  GRAFT_ASSIGN_OR_RETURN(const formats::Tree root,
+  GRAFT_ASSIGN_OR_RETURN(formats::Tree root,
                          formats::ParseJsonDocument(text, file));
+  if (!keeps_lines) ForgetLines(root);
   formats::ModuleReader module(file);
   GRAFT_RETURN_IF_ERROR(formats::ReadRoot(module, root));
   return std::move(module).Finish();
 } catch (const std::bad_alloc&) {
   return OutOfMemory(file);
+}
+
+}  // namespace
+
+absl::StatusOr<Module> ParseJson(absl::string_view text,
+                                 absl::string_view file) {
+  return Parse(text, file, /*keeps_lines=*/true);
+}
+
+absl::StatusOr<Module> ParseEmbeddedJson(absl::string_view text,
+                                         absl::string_view file) {
+  return Parse(text, file, /*keeps_lines=*/false);
 }
 
 }  // namespace graft

@@ -182,7 +182,7 @@ function search(query) {
   const results = [
     chipSection('Kernels', kernels),
     chipSection('Buffers', stores),
-    chipSection('Ops', ops, (node) => link(node.key, node.op, faint(` ${node.note} :${node.line}`))),
+    chipSection('Ops', ops, (node) => link(node.key, node.op, faint(` ${node.note}${node.line > 0 ? ` :${node.line}` : ''}`))),
     chipSection('Rules', rules, ruleChip),
     chipSection('Lines', lines, (i) => lineLink(i + 1)),
   ].filter(Boolean);

@@ -45,7 +45,7 @@ class PassesView {
       chips([...stage.rules].sort((a, b) => b.count - a.count),
         (each) => link(each.key, each.name, faint(` ×${each.count}`))),
       rule && chipSection(`${rule.name} fired on`, rule.nodes.map((id) => nodes[id]),
-        (node) => link(`view=source&${node.key}`, node.label, faint(` :${node.line}`))),
+        (node) => link(`view=source&${node.key}`, node.label, node.line > 0 && faint(` :${node.line}`))),
     ];
   }
 

@@ -66,7 +66,7 @@ class Scene {
         continue;
       }
       const to = this.pill(node.key, computes && !node.movesData ? 'op' : 'op free', 4,
-        node.op, clipStart(node.note, 20), `${node.type}, line ${node.line}\n${node.origin}`);
+        node.op, clipStart(node.note, 20), `${node.type}${node.line > 0 ? `, line ${node.line}` : ''}\n${node.origin}`);
       boxes.push(to);
       standsFor.set(node.id, [to]);
       for (const from of sources) edges.push({from, to});
