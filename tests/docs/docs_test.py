@@ -10,7 +10,7 @@ Each page starts in a folder of its own that has the FIXTURES. Its fenced blocks
   ```json                 is a graph, or some nodes on the inputs in JSON_INPUTS, and is compiled and checked.
 
 A command must succeed, and print what follows a `# prints:` on its line. cpp_api_test compiles the other C++ blocks.
-Each link must lead to a file, and to a heading if it names one.
+Each link must lead to an installed file, and to a heading if it names one.
 """
 
 import argparse
@@ -194,7 +194,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as work:
         reader = Reader(arguments.build.resolve(), Path(work))
         for path in paths:
-            for link in broken_links(path):
+            installed = reader.prefix / "share/graft" / os.path.relpath(path.resolve(), ROOT)
+            for link in broken_links(installed if installed.exists() else path):
                 reader.record("FAILED", path.name, f"the link to {link} is broken")
         pages = [list(blocks_of(path.resolve())) for path in paths]
         if not arguments.pages:
