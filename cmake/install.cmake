@@ -15,11 +15,16 @@ target_include_directories(graft_shared INTERFACE $<INSTALL_INTERFACE:${CMAKE_IN
 set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 target_link_options(graft_shared PRIVATE
   LINKER:--version-script=${exports},-Bsymbolic-functions,--gc-sections,--no-undefined)
+set(interface_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 set_target_properties(graft_shared PROPERTIES
   OUTPUT_NAME graft EXPORT_NAME graft LINK_DEPENDS ${exports}
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  SOVERSION ${interface_version}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/installable)
-install(TARGETS graft_shared EXPORT graft)
+# CPack counts a link as a copy in a .deb's Installed-Size, so there are none:
+# what -lgraft finds is a linker script.
+install(TARGETS graft_shared EXPORT graft LIBRARY NAMELINK_SKIP)
+file(CONFIGURE OUTPUT libgraft.ld CONTENT "/* GNU ld script */\nINPUT(libgraft.so.${interface_version})\n")
+install(FILES ${PROJECT_BINARY_DIR}/libgraft.ld TYPE LIB RENAME libgraft.so)
 add_custom_target(graft_installable DEPENDS graft_shared)
 
 # build/graft stands alone, and this one finds the library wherever both are put.
