@@ -44,6 +44,27 @@ void Place(const Tensor& x, const Ints& low, const Ints& spacing,
   }
 }
 
+// Kernels also compute the indices of elements that nobody looks at. There, as
+// in compiled code, a divisor below 1 counts as 1.
+Index WithPositiveDivisors(const Index& index) {
+  Index sum = index.constant();
+  for (const Term& term : index.terms()) {
+    Index product = term.coefficient;
+    for (AtomPtr atom : term.factors) {
+      if (!atom->is_named()) {
+        const bool divides =
+            atom->kind == Atom::kFloorDiv || atom->kind == Atom::kMod;
+        Index b = WithPositiveDivisors(atom->b);
+        if (divides) b = Index::Of(Atom::Make(Atom::kMax, "", b, 1));
+        atom = Atom::Make(atom->kind, "", WithPositiveDivisors(atom->a), b);
+      }
+      product = product * Index::Of(atom);
+    }
+    sum = sum + product;
+  }
+  return sum;
+}
+
 }  // namespace
 
 absl::StatusOr<Tensor> Strided(const Tensor& x, const Ints& dims, int64_t first,
@@ -96,8 +117,10 @@ absl::Status IndexValue(const Op& op, Frame& frame) {
   GRAFT_ASSIGN_OR_RETURN(Tensor values,
                          Tensor::Allocate(ElementType::kI64, dims));
   GRAFT_RETURN_IF_ERROR(frame.ForEachLane(op, [&](int64_t lane) {
-    GRAFT_ASSIGN_OR_RETURN(values.As<int64_t>()[lane],
-                           frame.Evaluate(op.attributes().GetIndex("value")));
+    const Index& index = op.attributes().GetIndex("value");
+    absl::StatusOr<int64_t> value = frame.Evaluate(index);
+    if (!value.ok()) value = frame.Evaluate(WithPositiveDivisors(index));
+    GRAFT_ASSIGN_OR_RETURN(values.As<int64_t>()[lane], value);
     return absl::OkStatus();
   }));
   return frame.Yield(op, Converted(values, op.result().element()));
