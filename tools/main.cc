@@ -1,6 +1,7 @@
 // The `graft` command: its arguments, its help and its exit status.
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <iostream>
 #include <new>
 #include <string>
@@ -445,6 +446,9 @@ int Main(int argc, char** argv) {
 }  // namespace graft::command
 
 int main(int argc, char** argv) {
+  // Some builds of OpenBLAS start a pool as they load, which Graft never uses.
+  // Only a program, before it has threads, may safely change its environment.
+  setenv("OPENBLAS_NUM_THREADS", "1", /*overwrite=*/0);
   try {
     return graft::command::Main(argc, argv);
   } catch (const std::bad_alloc&) {
