@@ -48,7 +48,7 @@ class Point:
     batch: int
 
     def bytes_each(self) -> int:
-        return self.order * (self.order + self.sides) * TYPES[self.type].itemsize
+        return int(self.order * (self.order + self.sides) * TYPES[self.type].itemsize)
 
     def operands(self) -> list[np.ndarray]:
         """Well conditioned, so that both systems' results must agree closely."""
