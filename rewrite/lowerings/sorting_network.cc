@@ -276,9 +276,11 @@ std::vector<Value> SortingNetwork::SortInTiles(LoopSpec loop, Reader read,
   };
   return b_.Loop(loop, [&](Buffers buffers) {
     // As this differs from tile to tile, lanes go along a tile's items.
+    // A 64-bit count would halve them.
     const Index rows_left = rows_ - loop.dims[0].variable * rows_in_tile;
     const Value rows = Convert(
-        Minimum(b_.IndexValue(rows_left, CountingType(rows_)), rows_in_tile),
+        Minimum(b_.IndexValue(Min(rows_left, 1 << 30), ElementType::kI32),
+                rows_in_tile),
         kPosition);
     const Value items =
         ShiftLeft(rows - 1, row_bits_) + b_.IndexValue(length_, kPosition);

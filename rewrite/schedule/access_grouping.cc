@@ -79,10 +79,9 @@ absl::Status JoinStores(const Word& word) {
     std::vector<int64_t> lanes(word.lanes);
     std::iota(lanes.begin(), lanes.end(), 0);
     lanes[LaneOf(*store, word.lanes)] += word.lanes;
-    vector = vector ? b.Make({Opcode::kShuffle,
-                              {vector, splat},
-                              {{"lanes", std::move(lanes)}}})
-                    : splat;
+    vector =
+        vector ? b.Make({Opcode::kShuffle, {vector, splat}, {{"lanes", lanes}}})
+               : splat;
   }
   b.Create(
       {Opcode::kStore, {vector, word.buffer()}, AttributesOfWord(word, b)});
