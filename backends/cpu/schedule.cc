@@ -37,7 +37,7 @@ constexpr int64_t kMaxPartialSums = 1 << 20;
 constexpr int64_t kStreamingBytes = 12 << 20;
 constexpr int64_t kStreamingVectors = 1024;
 constexpr int kPrefetchBytes = 6 << 10;
-constexpr int kMaxGeneratedSolveOrder = 512;
+constexpr int kMaxGeneratedSolveOrder = 2048;
 
 int RegisterBytes() {
 #if defined(__x86_64__)

@@ -14,6 +14,9 @@ namespace {
 using Values = std::vector<Value>;
 
 constexpr int64_t kMaxCopiedBytes = 8 << 10;
+// Past this order, only many real right-hand sides beat the library.
+constexpr int64_t kLargeOrder = 512;
+constexpr int64_t kManySides = 32;
 
 // Rows are solved a block at a time, in registers. A loop over the known
 // unknowns gives each row's sum, and the block's own triangle is unrolled.
@@ -34,11 +37,15 @@ std::optional<Blocking> ChooseBlocking(const SolveOperands& solve,
       order.constant() > target.max_generated_solve_order)
     return std::nullopt;
   const int64_t n = order.constant();
+  if (n > kLargeOrder &&
+      (IsComplex(solve.element) || !ProveAtMost(kManySides, solve.sides())))
+    return std::nullopt;
   const int64_t block = IsComplex(solve.element) ? 4 : 8;
   const bool is_gpu = target.has_many_threads;
   const bool has_few_sides = ProveAtMost(solve.sides(), is_gpu ? 7 : 4);
   // A GPU's thread can't index its registers, so blocks cost it more.
-  if (n <= (is_gpu ? 2 * block : block)) return Blocking{n};
+  // With lanes on the sides, the unknowns of two blocks fit the registers.
+  if (n <= (is_gpu || !has_few_sides ? 2 * block : block)) return Blocking{n};
   if (!is_gpu && has_few_sides && solve.sides().is_constant() &&
       !ProveAtMost(solve.batch, 3) &&
       n * n * ByteWidth(solve.computed_as()) <= kMaxCopiedBytes)
@@ -203,9 +210,9 @@ Replacement GenerateSubstitution(const Op& op, const Target& target,
   const Index& order = solve.order();
   const std::optional<Blocking> blocking = ChooseBlocking(solve, target);
   if (!blocking) {
-    return Decline(absl::StrCat("the order, ", order.ToString(),
-                                ", is not a constant from 1 to ",
-                                target.max_generated_solve_order));
+    return Decline(absl::StrCat(
+        "the order, ", order.ToString(), ", is not a constant from 1 to ",
+        target.max_generated_solve_order, " that suits its right-hand sides"));
   }
   const auto flattened = [&](Value buffer, std::vector<Index> dims) {
     const Type type = Type::Ranked(solve.element, std::move(dims)).AsBuffer();
