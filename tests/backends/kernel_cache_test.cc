@@ -226,7 +226,7 @@ TEST_F(CpuCompilerTest, AMissingCompilerIsExplained) {
 
 TEST_F(CpuCompilerTest, AFailingCompilerIsQuoted) {
   UseScript("echo out of ideas >&2; exit 3");
-  EXPECT_TRUE(FailsWith(CompileReturning(1), "exit status 3\nout of ideas"));
+  EXPECT_TRUE(FailsWith(CompileReturning(1), "exit status 3\n  out of ideas"));
   UseScript("exit 0");
   EXPECT_TRUE(FailsWith(CompileReturning(1), "wrote no output"));
 }
