@@ -80,35 +80,4 @@ Replacement CallGetrf(const Match& match, Builder& b) {
       ContentsOf(pivots, b) - 1};
 }
 
-Replacement SwapInTurn(const Match& match, Builder& b) {
-  const Value pivots = match.root().operand(0);
-  const Type& type = match.root().result().type();
-  const Index count =
-      Product(absl::MakeSpan(type.dims()).first(type.rank() - 1));
-  const Index& steps = pivots.dims().back();
-  const Index& rows = type.dims().back();
-  const LoopSpec loop = {
-      .dims = {b.Dim(Iterator::kParallel, "batch", 0, count),
-               b.Dim(Iterator::kReduction, "step", 0, steps)},
-      .inputs = {Reshape(pivots, {count, steps})},
-      .outputs = {b.Iota(Type::Ranked(type.element, {count, rows}), 1)}};
-  const std::vector<Value> order =
-      b.Loop(loop, [&](absl::Span<const Value> buffers) {
-        const std::vector<Index> here = VariablesOf(loop.dims);
-        const Value pivot = b.Load(buffers[0], here);
-        const Value exists =
-            Ge(pivot, 0) & Lt(pivot, b.IndexValue(rows, type.element));
-        const Value other =
-            Select(exists, pivot, b.IndexValue(here[1], type.element));
-        const std::vector<Index> there = {
-            here[0], ToClampedIndex(b, other, 0, rows - 1)};
-        const Value displaced = LoadInside(b, buffers[1], here);
-        StoreInside(b, LoadInside(b, buffers[1], there), buffers[1], here);
-        StoreInside(b, displaced, buffers[1], there);
-        return std::vector<Value>();
-      });
-  if (!b.ok()) return b.status();
-  return Reshape(order[0], type.shape);
-}
-
 }  // namespace graft

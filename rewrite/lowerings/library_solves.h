@@ -11,9 +11,6 @@ namespace graft {
 Replacement CallTrsm(const Match& match, Builder& builder);
 Replacement CallPotrf(const Match& match, Builder& b);
 Replacement CallGetrf(const Match& match, Builder& b);
-// For an lu_pivots_to_permutation: one thread makes each matrix's swaps, in
-// linear time.
-Replacement SwapInTurn(const Match& match, Builder& b);
 
 }  // namespace graft
 

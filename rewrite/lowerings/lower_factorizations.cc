@@ -6,6 +6,7 @@
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/lowerings/generated_solves.h"
 #include "graft/rewrite/lowerings/library_solves.h"
+#include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/matrix_operands.h"
 #include "graft/rewrite/target.h"
 
@@ -41,37 +42,78 @@ Replacement UnrollSwaps(const Match& match, Builder& b) {
   return place;
 }
 
-Replacement LoopOverSwaps(const Match& match, Builder& b) {
-  const Value pivots = match.root().operand(0);
-  const Type& type = match.root().result().type();
-  const Index count =
-      Product(absl::MakeSpan(type.dims()).first(type.rank() - 1));
-  const Index& steps = pivots.dims().back();
-  const Index& rows = type.dims().back();
+// An lu_pivots_to_permutation, with its batch as one dimension.
+struct FlatSwaps {
+  explicit FlatSwaps(const Op& op)
+      : type(op.result().type()),
+        count(Product(absl::MakeSpan(type.dims()).first(type.rank() - 1))),
+        steps(op.operand(0).dims().back()),
+        rows(type.dims().back()),
+        pivots(op.operand(0)) {}
+
+  Type type;
+  Index count;
+  Index steps;
+  Index rows;
+  Value pivots;
+};
+
+// One thread makes each matrix's swaps, in linear time.
+Replacement SwapInTurn(const Match& match, Builder& b) {
+  const FlatSwaps flat(match.root());
   const LoopSpec loop = {
-      .dims = {b.Dim(Iterator::kParallel, "batch", 0, count),
-               b.Dim(Iterator::kParallel, "row", 0, rows)},
-      .inputs = {b.Make(
-          {Opcode::kToBuffer, {Reshape(pivots, {count, steps})}})},
-      .outputs = {NewBuffer(Type::Ranked(type.element, {count, rows}), b)}};
+      .dims = {b.Dim(Iterator::kParallel, "batch", 0, flat.count),
+               b.Dim(Iterator::kReduction, "step", 0, flat.steps)},
+      .inputs = {Reshape(flat.pivots, {flat.count, flat.steps})},
+      .outputs = {
+          b.Iota(Type::Ranked(flat.type.element, {flat.count, flat.rows}), 1)}};
+  const std::vector<Value> order =
+      b.Loop(loop, [&](absl::Span<const Value> buffers) {
+        const std::vector<Index> here = VariablesOf(loop.dims);
+        const Value pivot = b.Load(buffers[0], here);
+        const Value exists =
+            Ge(pivot, 0) &
+            Lt(pivot, b.IndexValue(flat.rows, flat.type.element));
+        const Value other =
+            Select(exists, pivot, b.IndexValue(here[1], flat.type.element));
+        const std::vector<Index> there = {
+            here[0], ToClampedIndex(b, other, 0, flat.rows - 1)};
+        const Value displaced = LoadInside(b, buffers[1], here);
+        StoreInside(b, LoadInside(b, buffers[1], there), buffers[1], here);
+        StoreInside(b, displaced, buffers[1], there);
+        return std::vector<Value>();
+      });
+  if (!b.ok()) return b.status();
+  return Reshape(order[0], flat.type.shape);
+}
+
+Replacement LoopOverSwaps(const Match& match, Builder& b) {
+  const FlatSwaps flat(match.root());
+  const LoopSpec loop = {
+      .dims = {b.Dim(Iterator::kParallel, "batch", 0, flat.count),
+               b.Dim(Iterator::kParallel, "row", 0, flat.rows)},
+      .inputs = {b.Make({Opcode::kToBuffer,
+                         {Reshape(flat.pivots, {flat.count, flat.steps})}})},
+      .outputs = {NewBuffer(
+          Type::Ranked(flat.type.element, {flat.count, flat.rows}), b)}};
   b.Loop(loop, [&](absl::Span<const Value> buffers) {
     const Index& batch = loop.dims[0].variable;
     const Index& row = loop.dims[1].variable;
-    const Value limit = b.IndexValue(rows, type.element);
+    const Value limit = b.IndexValue(flat.rows, flat.type.element);
     const LoopSpec swaps = {
-        .dims = {b.Dim(Iterator::kReduction, "step", 0, steps)},
-        .initial_values = {b.IndexValue(row, type.element)}};
+        .dims = {b.Dim(Iterator::kReduction, "step", 0, flat.steps)},
+        .initial_values = {b.IndexValue(row, flat.type.element)}};
     const std::vector<Value> origin =
         b.Loop(swaps, [&](absl::Span<const Value> place) {
-          const Index k = steps - 1 - swaps.dims[0].variable;
+          const Index k = flat.steps - 1 - swaps.dims[0].variable;
           const Value pivot = b.Load(buffers[0], {batch, k});
-          return std::vector{BeforeSwap(place[0], b.IndexValue(k, type.element),
-                                        pivot, limit)};
+          return std::vector{BeforeSwap(
+              place[0], b.IndexValue(k, flat.type.element), pivot, limit)};
         });
     if (b.ok()) b.Store(origin[0], buffers[1], {batch, row});
     return std::vector<Value>();
   });
-  return Reshape(ContentsOf(loop.outputs[0], b), type.shape);
+  return Reshape(ContentsOf(loop.outputs[0], b), flat.type.shape);
 }
 
 }  // namespace
