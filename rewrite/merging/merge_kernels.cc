@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
@@ -47,7 +48,8 @@ int64_t SizeOrMany(const Index& size) {
 
 // The sizes that a batch of the kernel might have: its first dimensions', or
 // its last.
-void AddBatchSizes(const Op& kernel, std::vector<Index>& sizes) {
+std::vector<Index> BatchSizesOf(const Op& kernel) {
+  std::vector<Index> sizes;
   const auto add = [&](const Index& size) {
     if (size.IsSize() && SizeOrMany(size) >= kSmallestBatch &&
         std::find(sizes.begin(), sizes.end(), size) == sizes.end())
@@ -57,6 +59,7 @@ void AddBatchSizes(const Op& kernel, std::vector<Index>& sizes) {
   for (size_t count = 1; count <= extents.size(); ++count)
     add(Product(absl::MakeConstSpan(extents).first(count)));
   if (!extents.empty()) add(extents.back());
+  return sizes;
 }
 
 Partition PartitionInto(const Index& size, Function& function) {
@@ -108,24 +111,22 @@ class ControlMerger {
 
   // Those that the most kernels have come first, and then the largest.
   std::vector<Index> BatchSizes() const {
+    // On the host, a branch passes a large tensor on without a copy.
+    if (!IsHostLoop(control_)) return {Index(1)};
     std::vector<Index> sizes;
-    std::vector<Index> all;
+    absl::flat_hash_map<Index, int> kernels_with;
     for (const Op* kernel : kernels_) {
-      std::vector<Index> own;
-      AddBatchSizes(*kernel, own);
-      AddBatchSizes(*kernel, sizes);
-      all.insert(all.end(), own.begin(), own.end());
+      for (const Index& size : BatchSizesOf(*kernel)) {
+        if (++kernels_with[size] == 1) sizes.push_back(size);
+      }
     }
     const auto rank = [&](const Index& size) {
-      return std::pair(std::count(all.begin(), all.end(), size),
-                       SizeOrMany(size));
+      return std::pair(kernels_with.at(size), SizeOrMany(size));
     };
     std::stable_sort(
         sizes.begin(), sizes.end(),
         [&](const Index& a, const Index& b) { return rank(a) > rank(b); });
     if (sizes.size() > kMaxBatchesTried) sizes.resize(kMaxBatchesTried);
-    // On the host, a branch passes a large tensor on without a copy.
-    if (!IsHostLoop(control_)) sizes.clear();
     sizes.emplace_back(1);
     return sizes;
   }
@@ -281,9 +282,7 @@ class Run {
 // Notes in `merged` the kernels that are gone.
 absl::Status MergeRun(Op& first, const Target& target,
                       absl::flat_hash_set<const Op*>& merged) {
-  std::vector<Index> sizes;
-  AddBatchSizes(first, sizes);
-  for (const Index& size : sizes) {
+  for (const Index& size : BatchSizesOf(first)) {
     Run run(first, size, kMaxMemberWork);
     if (!run.Pays() && run.work() > kMaxUnrolledOps)
       run = Run(first, size, kMaxUnrolledOps);
