@@ -105,11 +105,13 @@ absl::Status CheckCount(size_t count, CountRange range,
 bool HasNoNegativeSize(infer::Context& c) {
   const bool are_given = InfoOf(c.op().opcode).Has(kNeedsType) ||
                          c.op().opcode == Opcode::kReindex;
-  if (!are_given || c.results()[0].is_buffer) return true;
-  const std::vector<Index>& dims = c.results()[0].dims();
-  return std::all_of(dims.begin(), dims.end(), [&](const Index& dim) {
-    return c.AtMost(0, dim, "a size is negative");
-  });
+  for (const Type& type : c.results()) {
+    if (!are_given || type.is_buffer) continue;
+    for (const Index& dim : type.dims()) {
+      if (!c.AtMost(0, dim, "a size is negative")) return false;
+    }
+  }
+  return true;
 }
 
 // The declared type may spell a size differently. The inferred one is kept.

@@ -3,9 +3,7 @@
 #include "graft/ir/inference/context.h"
 #include "graft/ir/loop.h"
 
-namespace graft {
-
-namespace infer {
+namespace graft::infer {
 namespace {
 
 bool IsVariable(const Index& index) {
@@ -146,35 +144,6 @@ bool Store(Context& c) {
   return c.type(0).shape == *shape || c.Scalar(0);
 }
 
-bool Trsm(Context& c) {
-  if (!c.RankedBuffer(0) || !c.RankedBuffer(1) ||
-      !c.SameElement(c.type(0), c.type(1)))
-    return false;
-  const Attributes& attributes = c.attributes();
-  const ElementType element = c.type(0).element;
-  if (!IsFloat(RealPartOf(element)) || IsHalf(element)) {
-    return c.Fail("it takes f32, f64, c64 and c128, not ", NameOf(element));
-  }
-  const auto is_column_major = [&](absl::string_view name) {
-    return attributes.GetString(name) == "column_major";
-  };
-  if (attributes.GetString("transpose_a") == "ADJOINT" &&
-      is_column_major("a_layout") != is_column_major("b_layout")) {
-    return c.Fail("ADJOINT needs a and b in the same layout");
-  }
-  const Index& m = attributes.GetIndex("m");
-  const Index& n = attributes.GetIndex("n");
-  const Index& batch = attributes.GetIndex("batch");
-  const Index& order = attributes.GetBool("left_side") ? m : n;
-  for (const Index& size : {m, n, batch}) {
-    if (!c.AtMost(0, size, "a size is negative")) return false;
-  }
-  return c.Equal(order * order * (attributes.GetBool("shared_a") ? 1 : batch),
-                 c.type(0).shape.NumElements(), "a has the wrong size") &&
-         c.Equal(batch * m * n, c.type(1).shape.NumElements(),
-                 "b has the wrong size");
-}
-
 bool BindIndex(Context& c) {
   const Atom* variable = c.attributes().GetIndex("variable").AsAtom();
   if (variable == nullptr || variable->kind != Atom::kRuntime)
@@ -263,6 +232,4 @@ bool Shuffle(Context& c) {
   return c.Length(lanes.size(), width, "lanes");
 }
 
-}  // namespace infer
-
-}  // namespace graft
+}  // namespace graft::infer

@@ -1,7 +1,5 @@
 #include "graft/ir/inference/context.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_join.h"
 
 namespace graft {
@@ -76,12 +74,14 @@ bool Context::Length(size_t length, size_t expected,
 
 bool Context::Axes(absl::Span<const int64_t> axes, int rank,
                    absl::string_view attribute) {
+  std::vector<bool> is_listed(rank);
   for (const int64_t axis : axes) {
     if (axis < 0 || axis >= rank)
       return Fail("'", attribute, "' has axis ", axis, ", but the rank is ",
                   rank);
-    if (std::count(axes.begin(), axes.end(), axis) > 1)
+    if (is_listed[axis])
       return Fail("'", attribute, "' has axis ", axis, " twice");
+    is_listed[axis] = true;
   }
   return true;
 }

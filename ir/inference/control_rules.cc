@@ -1,10 +1,8 @@
-// The type inference of loops and branches over whole tensors.
+// The type inference of calls, and of loops and branches over whole tensors.
 
 #include "graft/ir/inference/context.h"
 
-namespace graft {
-
-namespace infer {
+namespace graft::infer {
 namespace {
 
 // Shapes that may differ, for all that is known, are checked at the call.
@@ -92,6 +90,46 @@ bool Swap(Context& c) {
                  "the buffers differ in size");
 }
 
-}  // namespace infer
+bool Call(Context& c) {
+  const std::string& name = c.attributes().GetString("callee");
+  const Function* callee = c.op().module.FindFunction(name);
+  if (callee == nullptr) return c.Fail("there is no function '", name, "'");
+  if (callee->inputs().size() != c.op().operands.size()) {
+    return c.Fail("'", name, "' takes ", callee->inputs().size(),
+                  " operands, not ", c.num_operands());
+  }
+  if (!c.Tensors(0, c.num_operands())) return false;
+  const CallBinding bind(*callee, c.op().operands);
+  for (int i = 0; i < c.num_operands(); ++i) {
+    const Type& input = callee->inputs()[i].type();
+    if (input.shape.is_ranked() && !c.type(i).shape.is_ranked()) {
+      return c.Fail("operand ", i, " must have a known rank, as '", name,
+                    "' takes ", input.ToString());
+    }
+    if (!c.SameElement(c.type(i), input) ||
+        !c.SameShape(c.type(i).shape, bind(input.shape),
+                     "an operand's shape is not the function's")) {
+      return false;
+    }
+  }
+  // A callee that is still being read has no return yet; the verifier looks
+  // again.
+  const Op* last = callee->body().back();
+  if (last == nullptr || !last->Has(kTerminator)) {
+    c.results().assign(c.op().declared_types.begin(),
+                       c.op().declared_types.end());
+    return true;
+  }
+  for (const Value output : callee->outputs())
+    c.Result(output.type().WithShape(bind(output.shape())));
+  return true;
+}
 
-}  // namespace graft
+bool Return(Context& c) {
+  // After fusion, the condition of a while is in memory.
+  return (c.num_operands() == 1 &&
+          c.type(0) == Type::Scalar(ElementType::kBool).AsBuffer()) ||
+         c.Tensors(0, c.num_operands());
+}
+
+}  // namespace graft::infer

@@ -1,5 +1,5 @@
-// Products, convolutions, factorisations and Fourier transforms, and the
-// library calls that they become.
+// Products, convolutions, factorisations, solves and Fourier transforms, and
+// the library calls that they become.
 
 #include <initializer_list>
 #include <optional>
@@ -127,13 +127,13 @@ bool HasSizes(Context& c, std::initializer_list<absl::string_view> sizes) {
   return true;
 }
 
-// Its first operand holds matrices, and the others i32.
-bool LapackCall(Context& c, std::initializer_list<absl::string_view> sizes) {
+// Its first operand holds matrices, and the others hold `others`.
+bool LapackCall(Context& c, ElementType others,
+                std::initializer_list<absl::string_view> sizes) {
   const ElementType element = c.type(0).element;
   if (!IsFloat(RealPartOf(element)) || IsHalf(element))
     return c.Fail("it takes f32, f64, c64 and c128, not ", NameOf(element));
-  return HasBuffersOf(c, {element, ElementType::kI32, ElementType::kI32}) &&
-         HasSizes(c, sizes);
+  return HasBuffersOf(c, {element, others, others}) && HasSizes(c, sizes);
 }
 
 bool HoldsBatchOf(Context& c, int operand, const Index& elements) {
@@ -237,6 +237,31 @@ bool LuPivotsToPermutation(Context& c) {
                   "there are more pivots than 'permutation_size'");
 }
 
+bool TriangularSolve(Context& c) {
+  if (!c.RankedTensors() || !c.SameElement(c.type(0), c.type(1))) return false;
+  const Type& a = c.type(0);
+  const Type& b = c.type(1);
+  if (!IsFloat(a.element) && !IsComplex(a.element)) {
+    return c.Fail("it needs float or complex operands, not ", NameOf(a.element),
+                  "; convert them first");
+  }
+  const int rank = a.rank();
+  if (rank < 2 || b.rank() != rank) {
+    return c.Fail("a and b must have the same rank, of at least 2, but are ",
+                  a.ToString(), " and ", b.ToString());
+  }
+  for (int d = 0; d < rank - 2; ++d) {
+    if (!c.Equal(a.dims()[d], b.dims()[d], "the batch sizes of a and b differ"))
+      return false;
+  }
+  const bool left = c.attributes().GetBool("left_side");
+  c.Result(b);
+  return c.Equal(a.dims()[rank - 2], a.dims()[rank - 1], "a must be square") &&
+         c.Equal(a.dims()[rank - 1], b.dims()[left ? rank - 2 : rank - 1],
+                 left ? "b must have as many rows as a"
+                      : "b must have as many columns as a");
+}
+
 bool Fft(Context& c) {
   if (!c.RankedTensors()) return false;
   const std::string& kind = c.attributes().GetString("fft_type");
@@ -290,14 +315,35 @@ bool Gemm(Context& c) {
 bool Getrf(Context& c) {
   const Index& m = c.attributes().GetIndex("m");
   const Index& n = c.attributes().GetIndex("n");
-  return LapackCall(c, {"m", "n", "batch"}) && HoldsBatchOf(c, 0, m * n) &&
-         HoldsBatchOf(c, 1, Min(m, n)) && HoldsBatchOf(c, 2, 1);
+  return LapackCall(c, ElementType::kI32, {"m", "n", "batch"}) &&
+         HoldsBatchOf(c, 0, m * n) && HoldsBatchOf(c, 1, Min(m, n)) &&
+         HoldsBatchOf(c, 2, 1);
 }
 
 bool Potrf(Context& c) {
   const Index& n = c.attributes().GetIndex("n");
-  return LapackCall(c, {"n", "batch"}) && HoldsBatchOf(c, 0, n * n) &&
-         HoldsBatchOf(c, 1, 1);
+  return LapackCall(c, ElementType::kI32, {"n", "batch"}) &&
+         HoldsBatchOf(c, 0, n * n) && HoldsBatchOf(c, 1, 1);
+}
+
+bool Trsm(Context& c) {
+  if (!LapackCall(c, c.type(0).element, {"m", "n", "batch"})) return false;
+  const Attributes& attributes = c.attributes();
+  const auto is_column_major = [&](absl::string_view name) {
+    return attributes.GetString(name) == "column_major";
+  };
+  if (attributes.GetString("transpose_a") == "ADJOINT" &&
+      is_column_major("a_layout") != is_column_major("b_layout")) {
+    return c.Fail("ADJOINT needs a and b in the same layout");
+  }
+  const Index& m = attributes.GetIndex("m");
+  const Index& n = attributes.GetIndex("n");
+  const Index& batch = attributes.GetIndex("batch");
+  const Index& order = attributes.GetBool("left_side") ? m : n;
+  return c.Equal(order * order * (attributes.GetBool("shared_a") ? 1 : batch),
+                 c.type(0).shape.NumElements(), "a has the wrong size") &&
+         c.Equal(batch * m * n, c.type(1).shape.NumElements(),
+                 "b has the wrong size");
 }
 
 }  // namespace graft::infer

@@ -1,12 +1,9 @@
 // The type inference of the ops on tensors.
 
-#include <algorithm>
-
+#include "graft/ir/axes.h"
 #include "graft/ir/inference/context.h"
 
-namespace graft {
-
-namespace infer {
+namespace graft::infer {
 namespace {
 
 // The operands' common shape. A ranked operand gives it to the others.
@@ -182,10 +179,8 @@ bool Reduce(Context& c) {
   if (!c.RankedTensors() || !c.Axes(axes, c.type(0).rank(), "dimensions"))
     return false;
   std::vector<Index> kept;
-  for (int d = 0; d < c.type(0).rank(); ++d) {
-    if (std::find(axes.begin(), axes.end(), d) == axes.end())
-      kept.push_back(c.type(0).dims()[d]);
-  }
+  for (const int64_t d : AxesBut(c.type(0).rank(), axes))
+    kept.push_back(c.type(0).dims()[d]);
   for (int i = 0; i < count; ++i) {
     if (!c.SameShape(c.type(0).shape, c.type(i).shape,
                      "the inputs' shapes differ") ||
@@ -287,31 +282,6 @@ bool Transpose(Context& c) {
   return true;
 }
 
-bool TriangularSolve(Context& c) {
-  if (!c.RankedTensors() || !SameElements(c, 0)) return false;
-  const Type& a = c.type(0);
-  const Type& b = c.type(1);
-  if (!IsFloat(a.element) && !IsComplex(a.element)) {
-    return c.Fail("it needs float or complex operands, not ", NameOf(a.element),
-                  "; convert them first");
-  }
-  const int rank = a.rank();
-  if (rank < 2 || b.rank() != rank) {
-    return c.Fail("a and b must have the same rank, of at least 2, but are ",
-                  a.ToString(), " and ", b.ToString());
-  }
-  for (int d = 0; d < rank - 2; ++d) {
-    if (!c.Equal(a.dims()[d], b.dims()[d], "the batch sizes of a and b differ"))
-      return false;
-  }
-  const bool left = c.attributes().GetBool("left_side");
-  c.Result(b);
-  return c.Equal(a.dims()[rank - 2], a.dims()[rank - 1], "a must be square") &&
-         c.Equal(a.dims()[rank - 1], b.dims()[left ? rank - 2 : rank - 1],
-                 left ? "b must have as many rows as a"
-                      : "b must have as many columns as a");
-}
-
 bool Rng(Context& c) {
   const bool normal = c.attributes().GetString("rng_distribution") == "NORMAL";
   const ElementType element = c.declared().element;
@@ -349,48 +319,4 @@ bool RngGetAndUpdateState(Context& c) {
   return Declared(c);
 }
 
-bool Call(Context& c) {
-  const std::string& name = c.attributes().GetString("callee");
-  const Function* callee = c.op().module.FindFunction(name);
-  if (callee == nullptr) return c.Fail("there is no function '", name, "'");
-  if (callee->inputs().size() != c.op().operands.size()) {
-    return c.Fail("'", name, "' takes ", callee->inputs().size(),
-                  " operands, not ", c.num_operands());
-  }
-  if (!c.Tensors(0, c.num_operands())) return false;
-  const CallBinding bind(*callee, c.op().operands);
-  for (int i = 0; i < c.num_operands(); ++i) {
-    const Type& input = callee->inputs()[i].type();
-    if (input.shape.is_ranked() && !c.type(i).shape.is_ranked()) {
-      return c.Fail("operand ", i, " must have a known rank, as '", name,
-                    "' takes ", input.ToString());
-    }
-    if (!c.SameElement(c.type(i), input) ||
-        !c.SameShape(c.type(i).shape, bind(input.shape),
-                     "an operand's shape is not the function's")) {
-      return false;
-    }
-  }
-  // A callee that is still being read has no return yet; the verifier looks
-  // again.
-  const Op* last = callee->body().back();
-  if (last == nullptr || !last->Has(kTerminator)) {
-    c.results().assign(c.op().declared_types.begin(),
-                       c.op().declared_types.end());
-    return true;
-  }
-  for (const Value output : callee->outputs())
-    c.Result(output.type().WithShape(bind(output.shape())));
-  return true;
-}
-
-bool Return(Context& c) {
-  // After fusion, the condition of a while is in memory.
-  return (c.num_operands() == 1 &&
-          c.type(0) == Type::Scalar(ElementType::kBool).AsBuffer()) ||
-         c.Tensors(0, c.num_operands());
-}
-
-}  // namespace infer
-
-}  // namespace graft
+}  // namespace graft::infer
