@@ -2,19 +2,15 @@
 
 #include "absl/strings/str_join.h"
 #include "graft/ir/interpreter/frame.h"
+#include "graft/ir/interpreter/movement.h"
 
 namespace graft::interpreter {
 namespace {
 
 absl::StatusOr<int64_t> PositionOf(const std::vector<int64_t>& at,
                                    const Tensor& buffer) {
-  bool inside = at.size() == buffer.dims().size() && buffer.size() > 0;
-  int64_t position = 0;
-  for (size_t axis = 0; axis < at.size() && inside; ++axis) {
-    inside = at[axis] >= 0 && at[axis] < buffer.dims()[axis];
-    if (inside) position = position * buffer.dims()[axis] + at[axis];
-  }
-  if (inside) return position;
+  if (const std::optional<int64_t> position = OffsetIn(buffer, at))
+    return *position;
   return Invalid("the index [", absl::StrJoin(at, ", "),
                  "] is out of bounds of ", buffer.type().ToString());
 }

@@ -1,4 +1,4 @@
-// Loops and branches over whole tensors.
+// Calls, and loops and branches over whole tensors.
 
 #include <algorithm>
 #include <utility>
@@ -57,6 +57,16 @@ absl::Status Swap(const Op& op, Frame& frame) {
   std::swap(*a.history, *b.history);
   return absl::OkStatus();
 }
+
+absl::Status Call(const Op& op, Frame& frame) {
+  Machine& machine = frame.machine();
+  const Function& callee =
+      *machine.module().FindFunction(op.attributes().GetString("callee"));
+  return frame.Yield(op, machine.Call(callee, frame[op.operands()]));
+}
+
+// Frame::Run collects the operands.
+absl::Status Return(const Op&, Frame&) { return absl::OkStatus(); }
 
 }  // namespace run
 }  // namespace graft::interpreter

@@ -114,20 +114,6 @@ void ConvertElement(const Tensor& x, int64_t i, Tensor& result) {
   }
 }
 
-// Integers that are ordered as IEEE 754's totalOrder orders the floats.
-absl::StatusOr<Tensor> TotalOrderKeys(const Tensor& x) {
-  const int bytes = ByteWidth(x.element());
-  const Tensor bits = x.Reinterpret(*TypeOfWidth(kSigned, bytes), x.dims());
-  const absl::int128 magnitude = (absl::int128(1) << (8 * bytes - 1)) - 1;
-  GRAFT_ASSIGN_OR_RETURN(Tensor keys,
-                         Tensor::Allocate(bits.element(), x.dims()));
-  for (int64_t i = 0; i < x.size(); ++i) {
-    const absl::int128 value = bits.GetInteger(i);
-    keys.SetInteger(i, value < 0 ? value ^ magnitude : value);
-  }
-  return keys;
-}
-
 std::partial_ordering Order(const Tensor& a, const Tensor& b, int64_t i) {
   const int64_t in_a = PositionIn(a, i);
   const int64_t in_b = PositionIn(b, i);
@@ -169,6 +155,20 @@ absl::StatusOr<Tensor> Map(Opcode opcode, Operands operands,
   return result;
 }
 
+absl::StatusOr<Tensor> TotalOrderKeys(const Tensor& x) {
+  if (!IsFloat(x.element())) return x;
+  const int bytes = ByteWidth(x.element());
+  const Tensor bits = x.Reinterpret(*TypeOfWidth(kSigned, bytes), x.dims());
+  const absl::int128 magnitude = (absl::int128(1) << (8 * bytes - 1)) - 1;
+  GRAFT_ASSIGN_OR_RETURN(Tensor keys,
+                         Tensor::Allocate(bits.element(), x.dims()));
+  for (int64_t i = 0; i < x.size(); ++i) {
+    const absl::int128 value = bits.GetInteger(i);
+    keys.SetInteger(i, value < 0 ? value ^ magnitude : value);
+  }
+  return keys;
+}
+
 absl::StatusOr<Tensor> Converted(const Tensor& x, ElementType type) {
   if (x.element() == type) return x;
   GRAFT_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(type, x.dims()));
@@ -195,8 +195,7 @@ absl::Status BitcastConvert(const Op& op, Frame& frame) {
 absl::Status Compare(const Op& op, Frame& frame) {
   Tensor a = frame.Operand(op, 0);
   Tensor b = frame.Operand(op, 1);
-  if (IsFloat(a.element()) &&
-      op.attributes().GetString("compare_type") == "TOTALORDER") {
+  if (op.attributes().GetString("compare_type") == "TOTALORDER") {
     GRAFT_ASSIGN_OR_RETURN(a, TotalOrderKeys(a));
     GRAFT_ASSIGN_OR_RETURN(b, TotalOrderKeys(b));
   }

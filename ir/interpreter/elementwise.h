@@ -14,6 +14,10 @@ namespace graft::interpreter {
 absl::StatusOr<Tensor> Map(Opcode opcode,
                            absl::Span<const Tensor* const> operands,
                            ElementType result_type);
+// For floats, integers that are ordered as IEEE 754's totalOrder orders them.
+// Otherwise x.
+absl::StatusOr<Tensor> TotalOrderKeys(const Tensor& x);
+
 absl::StatusOr<Tensor> Converted(const Tensor& x, ElementType type);
 
 }  // namespace graft::interpreter

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "graft/ir/axes.h"
+#include "graft/ir/interpreter/elementwise.h"
 #include "graft/ir/interpreter/frame.h"
 #include "graft/ir/interpreter/movement.h"
 #include "graft/ir/interpreter/reduction.h"
@@ -24,16 +25,6 @@ absl::Status ForEachPosition(const Ints& dims, Visitor visit) {
     while (axis > 0 && ++at[axis - 1] == dims[axis - 1]) at[--axis] = 0;
     if (axis == 0) return absl::OkStatus();
   }
-}
-
-// Empty if `at` is out of bounds.
-std::optional<int64_t> OffsetIn(const Tensor& x, const Ints& at) {
-  int64_t offset = 0;
-  for (size_t axis = 0; axis < at.size(); ++axis) {
-    if (at[axis] < 0 || at[axis] >= x.dims()[axis]) return std::nullopt;
-    offset = offset * x.dims()[axis] + at[axis];
-  }
-  return offset;
 }
 
 // Element `at` of the result is x[source(at)], or `fill` if there is none.
@@ -224,17 +215,6 @@ absl::Status ForEachLine(const Tensor& x, int64_t axis,
   });
 }
 
-// Orders any real type, and floats as IEEE 754's totalOrder does.
-absl::int128 TotalRank(const Tensor& x, int64_t offset) {
-  if (!IsFloat(x.element())) return x.GetInteger(offset);
-  const int bytes = ByteWidth(x.element());
-  const absl::int128 bits =
-      x.Reinterpret(*TypeOfWidth(kUnsigned, bytes), x.dims())
-          .GetInteger(offset);
-  const absl::int128 sign = absl::int128(1) << (8 * bytes - 1);
-  return bits < sign ? bits : sign - bits - 1;
-}
-
 absl::StatusOr<Data> WritableCopies(const Data& data) {
   Data copies(data.size());
   for (size_t i = 0; i < data.size(); ++i) {
@@ -397,11 +377,12 @@ absl::Status TopK(const Op& op, Frame& frame) {
   GRAFT_ASSIGN_OR_RETURN(Tensor values, Tensor::Allocate(x.element(), dims));
   GRAFT_ASSIGN_OR_RETURN(Tensor positions,
                          Tensor::Allocate(ElementType::kI32, dims));
+  GRAFT_ASSIGN_OR_RETURN(const Tensor keys, TotalOrderKeys(x));
   int64_t next = 0;
   GRAFT_RETURN_IF_ERROR(ForEachLine(x, x.rank() - 1, [&](const Ints& offsets) {
     Ints sorted = offsets;
     SortStably(sorted, [&](int64_t a, int64_t b) {
-      return TotalRank(x, a) > TotalRank(x, b);
+      return keys.GetInteger(a) > keys.GetInteger(b);
     });
     for (int64_t i = 0; i < dims.back(); ++i, ++next) {
       CopyElement(x, sorted[i], values, next);

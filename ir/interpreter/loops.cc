@@ -1,4 +1,4 @@
-// Loops, branches, checks and calls.
+// Loops over indices, kernels, and the other ops that work on indices.
 
 #include <algorithm>
 
@@ -137,16 +137,6 @@ absl::Status Check(const Op& op, Frame& frame) {
     return holds ? absl::OkStatus() : Invalid(attributes.GetString("message"));
   });
 }
-
-absl::Status Call(const Op& op, Frame& frame) {
-  Machine& machine = frame.machine();
-  const Function& callee =
-      *machine.module().FindFunction(op.attributes().GetString("callee"));
-  return frame.Yield(op, machine.Call(callee, frame[op.operands()]));
-}
-
-// Frame::Run collects the operands.
-absl::Status Return(const Op&, Frame&) { return absl::OkStatus(); }
 
 }  // namespace run
 }  // namespace graft::interpreter

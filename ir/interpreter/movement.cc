@@ -67,6 +67,15 @@ Index WithPositiveDivisors(const Index& index) {
 
 }  // namespace
 
+std::optional<int64_t> OffsetIn(const Tensor& x, const Ints& at) {
+  int64_t offset = 0;
+  for (size_t axis = 0; axis < at.size(); ++axis) {
+    if (at[axis] < 0 || at[axis] >= x.dims()[axis]) return std::nullopt;
+    offset = offset * x.dims()[axis] + at[axis];
+  }
+  return offset;
+}
+
 absl::StatusOr<Tensor> Strided(const Tensor& x, const Ints& dims, int64_t first,
                                const Ints& strides) {
   GRAFT_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(x.element(), dims));

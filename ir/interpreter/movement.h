@@ -4,6 +4,7 @@
 #define GRAFT_IR_INTERPRETER_MOVEMENT_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -12,6 +13,9 @@
 namespace graft::interpreter {
 
 using Ints = std::vector<int64_t>;
+
+// The row-major position of an element; empty if `at` is out of bounds.
+std::optional<int64_t> OffsetIn(const Tensor& x, const Ints& at);
 
 // The tensor whose element `at` is the one at position first + at . strides.
 absl::StatusOr<Tensor> Strided(const Tensor& x, const Ints& dims, int64_t first,

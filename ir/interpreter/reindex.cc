@@ -1,10 +1,10 @@
 // The meaning of reindex.
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 
 #include "graft/ir/interpreter/frame.h"
+#include "graft/ir/interpreter/movement.h"
 
 namespace graft::interpreter {
 namespace {
@@ -44,13 +44,7 @@ absl::StatusOr<std::optional<int64_t>> SourceOf(const Op& op,
   if (!holds) return std::nullopt;
   GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> at,
                          frame.Evaluate(op.attributes().GetIndexes("at")));
-  const std::vector<int64_t>& dims = frame.Operand(op).dims();
-  int64_t offset = 0;
-  for (size_t d = 0; d < dims.size(); ++d) {
-    if (at[d] < 0 || at[d] >= dims[d]) return std::nullopt;
-    offset = offset * dims[d] + at[d];
-  }
-  return offset;
+  return OffsetIn(frame.Operand(op), at);
 }
 
 }  // namespace
@@ -59,14 +53,11 @@ absl::Status run::Reindex(const Op& op, Frame& frame) {
   GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> dims, frame.ResultDims(op));
   GRAFT_ASSIGN_OR_RETURN(Tensor result,
                          Tensor::Allocate(op.result().element(), dims));
-  const int64_t width = ByteWidth(result.element());
   for (int64_t i = 0; i < result.size(); ++i) {
     GRAFT_ASSIGN_OR_RETURN(const std::optional<int64_t> source,
                            SourceOf(op, result, i, frame));
-    std::memcpy(
-        result.data() + i * width,
-        frame.Operand(op, source ? 0 : 1).data() + source.value_or(0) * width,
-        width);
+    CopyElement(frame.Operand(op, source ? 0 : 1), source.value_or(0), result,
+                i);
   }
   return frame.Yield(op, std::move(result));
 }
