@@ -49,12 +49,13 @@ class AtomTable {
 
   void Forget(const Atom* atom) {
     const std::lock_guard lock(mutex_);
-    auto it = atoms_.equal_range(atom->hash).first;
-    while (it->second.address != atom) ++it;
-    atoms_.erase(it);
+    auto [it, end] = atoms_.equal_range(atom->hash);
+    while (it != end && it->second.address != atom) ++it;
+    if (it != end) atoms_.erase(it);
   }
 
-  std::mutex mutex_;
+  // If memory runs out in Intern, the new atom is forgotten under its lock.
+  std::recursive_mutex mutex_;
   std::unordered_multimap<size_t, Entry> atoms_;
 };
 

@@ -171,8 +171,8 @@ class Reader {
   }
 
   absl::Status Expected(absl::string_view what) const {
-    const absl::string_view found =
-        text_.substr(0, std::min<size_t>(text_.find('\n'), 20));
+    const absl::string_view start = text_.substr(0, 20);
+    const absl::string_view found = start.substr(0, start.find('\n'));
     if (found.empty()) return Invalid("expected ", what, " at the end");
     return Invalid("expected ", what, " before '", found, "'");
   }
