@@ -2,14 +2,12 @@
 
 #include <utility>
 
+#include "graft/ir/building.h"
+
 namespace graft {
 namespace {
 
-// After an error, returns `count` null values.
-std::vector<Value> Create(Builder& builder, OpSpec spec, size_t count) {
-  const Op* op = builder.Create(std::move(spec));
-  return op != nullptr ? op->results() : std::vector<Value>(count);
-}
+using internal::MakeResults;
 
 std::vector<Value> Choose(Builder& builder, Opcode opcode, Value selector,
                           absl::Span<const Branch> branches) {
@@ -22,7 +20,7 @@ std::vector<Value> Choose(Builder& builder, Opcode opcode, Value selector,
       return results;
     }));
   }
-  return Create(builder, std::move(spec), count);
+  return MakeResults(builder, std::move(spec), count);
 }
 
 }  // namespace
@@ -39,7 +37,7 @@ std::vector<Value> While(
         return std::vector{condition(carried)};
       }));
   spec.regions.push_back(builder.Region(types, body));
-  return Create(builder, std::move(spec), types.size());
+  return MakeResults(builder, std::move(spec), types.size());
 }
 
 std::vector<Value> Repeat(Builder& builder, const Index& count,
@@ -50,7 +48,7 @@ std::vector<Value> Repeat(Builder& builder, const Index& count,
                  {{"count", count}}};
   spec.regions.push_back(
       builder.At(caller).Region(TypesOf(initial_values), body));
-  return Create(builder, std::move(spec), initial_values.size());
+  return MakeResults(builder, std::move(spec), initial_values.size());
 }
 
 std::vector<Value> Case(Builder& builder, Value index,

@@ -2,9 +2,12 @@
 
 #include <utility>
 
+#include "graft/ir/building.h"
 #include "graft/ir/tensor_ops.h"
 
 namespace graft {
+
+using internal::MakeUnary;
 
 Value MapRegion(std::vector<Value> inputs, RegionBody body, Caller caller) {
   Builder* builder = inputs.empty() ? nullptr : BuilderOf({inputs[0], caller});
@@ -19,26 +22,19 @@ Value MapRegion(std::vector<Value> inputs, RegionBody body, Caller caller) {
 }
 
 Value ReducePrecision(const Operand& x, FloatFormat format) {
-  Builder* builder = BuilderOf(x);
-  if (builder == nullptr) return {};
-  return builder->Make({Opcode::kReducePrecision,
-                        {x.value},
-                        {{"exponent_bits", format.exponent_bits},
-                         {"mantissa_bits", format.mantissa_bits}}});
+  return MakeUnary(Opcode::kReducePrecision, x,
+                   {{"exponent_bits", format.exponent_bits},
+                    {"mantissa_bits", format.mantissa_bits}});
 }
 
 Value Reinterpret(const Operand& x, ElementType element) {
-  Builder* builder = BuilderOf(x);
-  if (builder == nullptr) return {};
   const int from = BitWidth(x.value.element());
   const int to = BitWidth(element);
   std::vector<Index> dims = x.value.dims();
   if (from > to) dims.emplace_back(from / to);
   if (from < to && !dims.empty()) dims.pop_back();
-  return builder->Make({Opcode::kReinterpret,
-                        {x.value},
-                        {},
-                        {Type::Ranked(element, std::move(dims))}});
+  return MakeUnary(Opcode::kReinterpret, x, {},
+                   {Type::Ranked(element, std::move(dims))});
 }
 
 RandomBits RngBitGenerator(const Operand& state, const Type& type,

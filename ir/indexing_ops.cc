@@ -1,24 +1,22 @@
 #include "graft/ir/indexing_ops.h"
 
 #include <limits>
-#include <optional>
 #include <utility>
 
 #include "graft/ir/axes.h"
-#include "graft/ir/combiner.h"
+#include "graft/ir/building.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 
 namespace graft {
 namespace {
 
+using internal::CombinerRegion;
+using internal::InitialValue;
+using internal::MakeResults;
+
 using Values = std::vector<Value>;
 using Arguments = absl::Span<const Value>;
-
-Values Results(Builder& b, OpSpec spec, size_t count) {
-  const Op* op = b.Create(std::move(spec));
-  return op != nullptr ? op->results() : Values(count);
-}
 
 // Null, with an error in the builder, if x has no such axis.
 Builder* BuilderAlong(const Operand& x, int& axis, absl::string_view name) {
@@ -32,15 +30,6 @@ Builder* BuilderAlong(const Operand& x, int& axis, absl::string_view name) {
   }
   if (axis < 0) axis += rank;
   return b;
-}
-
-std::unique_ptr<Block> CombinerRegion(Builder& b, Arguments values,
-                                      RegionBody body) {
-  std::vector<Type> types(2 * values.size());
-  for (size_t i = 0; i < types.size(); ++i) {
-    types[i] = Type::Scalar(values[i % values.size()].element());
-  }
-  return b.Region(types, body);
 }
 
 std::unique_ptr<Block> ComparatorRegion(Builder& b, Arguments values,
@@ -167,7 +156,7 @@ Values Scatter(const Values& inputs, Value indices, Arguments updates,
   spec.operands.push_back(indices);
   spec.operands.insert(spec.operands.end(), updates.begin(), updates.end());
   spec.regions.push_back(CombinerRegion(*b, inputs, combiner));
-  return Results(*b, std::move(spec), inputs.size());
+  return MakeResults(*b, std::move(spec), inputs.size());
 }
 
 Values ReduceWindow(Values inputs, Arguments initial_values,
@@ -178,24 +167,17 @@ Values ReduceWindow(Values inputs, Arguments initial_values,
   spec.operands.insert(spec.operands.end(), initial_values.begin(),
                        initial_values.end());
   spec.regions.push_back(CombinerRegion(*b, inputs, combiner));
-  return Results(*b, std::move(spec), inputs.size());
+  return MakeResults(*b, std::move(spec), inputs.size());
 }
 
 Value ReduceWindowWith(Opcode combiner, const Operand& x,
                        const Window& window) {
   Builder* b = BuilderOf(x);
   if (b == nullptr) return {};
-  const ElementType element = x.value.element();
-  std::optional<Tensor> initial = IdentityOf(combiner, element);
-  if (combiner == Opcode::kAdd) initial = Tensor::IntegerScalar(element, 0);
-  if (!initial) {
-    b->Fail(
-        Invalid("reduce_window: ", InfoOf(combiner).name,
-                " has no identity, so it needs an initial value and a region"));
-    return {};
-  }
+  const Value initial =
+      InitialValue(*b, Opcode::kReduceWindow, combiner, x.value.element());
   return ReduceWindow(
-      {x.value}, {b->Constant(*initial)}, window,
+      {x.value}, {initial}, window,
       [&](Arguments pair) {
         return Values{b->Make({combiner, {pair[0], pair[1]}})};
       },
@@ -234,7 +216,7 @@ Values SortBy(Values inputs, int axis, Comparator less, Caller caller) {
   if (b == nullptr) return Values(inputs.size());
   OpSpec spec = {Opcode::kSort, inputs, {{"dimension", axis}}};
   spec.regions.push_back(ComparatorRegion(*b, inputs, less));
-  return Results(*b, std::move(spec), inputs.size());
+  return MakeResults(*b, std::move(spec), inputs.size());
 }
 
 Value Sort(const Operand& x, int axis) {
@@ -252,7 +234,8 @@ Value Argsort(const Operand& x, int axis) {
 Largest TopK(const Operand& x, const Index& k) {
   Builder* b = BuilderOf(x);
   if (b == nullptr) return {};
-  const Values results = Results(*b, {Opcode::kTopK, {x.value}, {{"k", k}}}, 2);
+  const Values results =
+      MakeResults(*b, {Opcode::kTopK, {x.value}, {{"k", k}}}, 2);
   return {results[0], results[1]};
 }
 

@@ -6,12 +6,15 @@
 #include <utility>
 
 #include "graft/ir/axes.h"
+#include "graft/ir/building.h"
 #include "graft/ir/reindex.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 
 namespace graft {
 namespace {
+
+using internal::MakeUnary;
 
 std::vector<int64_t> Range(int64_t first, int64_t end) {
   std::vector<int64_t> range(std::max<int64_t>(end - first, 0));
@@ -135,9 +138,7 @@ Value Conv(const Operand& input, const Operand& kernel, ConvOptions options) {
 }
 
 Value Cholesky(const Operand& a, bool lower) {
-  Builder* builder = BuilderOf(a);
-  if (builder == nullptr) return {};
-  return builder->Make({Opcode::kCholesky, {a.value}, {{"lower", lower}}});
+  return MakeUnary(Opcode::kCholesky, a, {{"lower", lower}});
 }
 
 LuFactors Lu(const Operand& a) {
@@ -148,11 +149,8 @@ LuFactors Lu(const Operand& a) {
 }
 
 Value LuPivotsToPermutation(const Operand& pivots, const Index& rows) {
-  Builder* builder = BuilderOf(pivots);
-  if (builder == nullptr) return {};
-  return builder->Make({Opcode::kLuPivotsToPermutation,
-                        {pivots.value},
-                        {{"permutation_size", rows}}});
+  return MakeUnary(Opcode::kLuPivotsToPermutation, pivots,
+                   {{"permutation_size", rows}});
 }
 
 Value Solve(const Operand& a, const Operand& b) {
@@ -196,14 +194,11 @@ Value Diagonal(const Operand& a) {
 }
 
 Value Fft(const Operand& x, FftType type, std::vector<int64_t> lengths) {
-  Builder* builder = BuilderOf(x);
-  if (builder == nullptr) return {};
   const AttributeSpec& types = *InfoOf(Opcode::kFft).FindAttribute("fft_type");
-  return builder->Make(
-      {Opcode::kFft,
-       {x.value},
-       {{"fft_type", std::string(types.choices[static_cast<int>(type)])},
-        {"fft_length", std::move(lengths)}}});
+  return MakeUnary(
+      Opcode::kFft, x,
+      {{"fft_type", std::string(types.choices[static_cast<int>(type)])},
+       {"fft_length", std::move(lengths)}});
 }
 
 }  // namespace graft

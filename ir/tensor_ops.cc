@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-#include "graft/ir/combiner.h"
+#include "graft/ir/building.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -16,6 +16,11 @@ Builder* BuilderOf(const Operand& operand) {
 
 namespace {
 
+using internal::CombinerRegion;
+using internal::InitialValue;
+using internal::MakeResults;
+using internal::MakeUnary;
+
 Value Apply(Opcode opcode, absl::Span<const Operand> operands,
             Attributes attributes = {}) {
   for (const Operand& operand : operands) {
@@ -27,14 +32,6 @@ Value Apply(Opcode opcode, absl::Span<const Operand> operands,
 
 Value Compare(const Operand& a, const Operand& b, const char* direction) {
   return Apply(Opcode::kCompare, {a, b}, {{"comparison_direction", direction}});
-}
-
-Value Unary(Opcode opcode, const Operand& x, Attributes attributes,
-            std::vector<Type> types = {}) {
-  Builder* builder = BuilderOf(x);
-  if (builder == nullptr) return {};
-  return builder->Make(
-      {opcode, {x.value}, std::move(attributes), std::move(types)});
 }
 
 void CountFromStart(std::vector<int64_t>& axes, int rank) {
@@ -79,20 +76,21 @@ Value Select(const Operand& condition, const Operand& on_true,
 
 Value Convert(const Operand& x, ElementType element) {
   if (x.value.element() == element) return x.value;
-  return Unary(Opcode::kConvert, x, {}, {x.value.type().WithElement(element)});
+  return MakeUnary(Opcode::kConvert, x, {},
+                   {x.value.type().WithElement(element)});
 }
 
 Value BitcastConvert(const Operand& x, ElementType element) {
   if (x.value.element() == element) return x.value;
-  return Unary(Opcode::kBitcastConvert, x, {},
-               {x.value.type().WithElement(element)});
+  return MakeUnary(Opcode::kBitcastConvert, x, {},
+                   {x.value.type().WithElement(element)});
 }
 
 Value BroadcastInDim(const Operand& x, Shape shape,
                      std::vector<int64_t> dimensions) {
-  return Unary(Opcode::kBroadcastInDim, x,
-               {{"broadcast_dimensions", std::move(dimensions)}},
-               {x.value.type().WithShape(std::move(shape))});
+  return MakeUnary(Opcode::kBroadcastInDim, x,
+                   {{"broadcast_dimensions", std::move(dimensions)}},
+                   {x.value.type().WithShape(std::move(shape))});
 }
 
 Value BroadcastTo(const Operand& x, const Shape& shape) {
@@ -125,8 +123,8 @@ Value Pad(const Operand& x, const Operand& padding, std::vector<Index> low,
 
 Value Reshape(const Operand& x, Shape shape) {
   if (x.value.shape() == shape) return x.value;
-  return Unary(Opcode::kReshape, x, {},
-               {x.value.type().WithShape(std::move(shape))});
+  return MakeUnary(Opcode::kReshape, x, {},
+                   {x.value.type().WithShape(std::move(shape))});
 }
 
 Value Reshape(const Operand& x, std::initializer_list<Index> dims) {
@@ -139,60 +137,46 @@ Value Flatten(const Operand& x) {
 
 Value Reverse(const Operand& x, std::vector<int64_t> dimensions) {
   CountFromStart(dimensions, x.value.rank());
-  return Unary(Opcode::kReverse, x, {{"dimensions", std::move(dimensions)}});
+  return MakeUnary(Opcode::kReverse, x,
+                   {{"dimensions", std::move(dimensions)}});
 }
 
 Value Slice(const Operand& x, std::vector<Index> start,
             std::vector<Index> limit, std::vector<int64_t> strides) {
-  return Unary(Opcode::kSlice, x,
-               {{"start_indices", std::move(start)},
-                {"limit_indices", std::move(limit)},
-                {"strides", std::move(strides)}});
+  return MakeUnary(Opcode::kSlice, x,
+                   {{"start_indices", std::move(start)},
+                    {"limit_indices", std::move(limit)},
+                    {"strides", std::move(strides)}});
 }
 
 Value Transpose(const Operand& x, std::vector<int64_t> permutation) {
-  return Unary(Opcode::kTranspose, x,
-               {{"permutation", std::move(permutation)}});
+  return MakeUnary(Opcode::kTranspose, x,
+                   {{"permutation", std::move(permutation)}});
 }
 
 std::vector<Value> Reduce(std::vector<Value> inputs,
                           absl::Span<const Value> initial_values,
                           std::vector<int64_t> axes, RegionBody combiner,
                           Caller caller) {
-  std::vector<Value> failed(inputs.size());
   Builder* builder = inputs.empty() ? nullptr : BuilderOf({inputs[0], caller});
-  if (builder == nullptr) return failed;
+  if (builder == nullptr) return std::vector<Value>(inputs.size());
   CountFromStart(axes, inputs[0].rank());
-  std::vector<Type> arguments;
-  for (size_t i = 0; i < 2 * inputs.size(); ++i)
-    arguments.push_back(Type::Scalar(inputs[i % inputs.size()].element()));
-  inputs.insert(inputs.end(), initial_values.begin(), initial_values.end());
-  OpSpec spec = {
-      Opcode::kReduce, std::move(inputs), {{"dimensions", std::move(axes)}}};
-  spec.regions.push_back(builder->Region(arguments, combiner));
-  const Op* op = builder->Create(std::move(spec));
-  return op != nullptr ? op->results() : failed;
+  OpSpec spec = {Opcode::kReduce, inputs, {{"dimensions", std::move(axes)}}};
+  spec.operands.insert(spec.operands.end(), initial_values.begin(),
+                       initial_values.end());
+  spec.regions.push_back(CombinerRegion(*builder, inputs, combiner));
+  return MakeResults(*builder, std::move(spec), inputs.size());
 }
 
 Value ReduceWith(Opcode combiner, const Operand& x, std::vector<int64_t> axes,
                  ReducedDims dims) {
   Builder* builder = BuilderOf(x);
   if (builder == nullptr) return {};
-  const ElementType element = x.value.element();
-  // An empty sum is +0, though the identity of add is -0.
-  const std::optional<Tensor> initial = combiner == Opcode::kAdd
-                                            ? Tensor::IntegerScalar(element, 0)
-                                            : IdentityOf(combiner, element);
-  if (!initial) {
-    builder->Fail(
-        Invalid("reduce: ", InfoOf(combiner).name,
-                " has no identity, so it needs an initial value and a region"));
-    return {};
-  }
+  const Value initial =
+      InitialValue(*builder, Opcode::kReduce, combiner, x.value.element());
   CountFromStart(axes, x.value.rank());
-  const Value result = Reduce(
-      {x.value}, {builder->Constant(*initial)}, axes,
-      [&](absl::Span<const Value> pair) {
+  const Value result =
+      Reduce({x.value}, {initial}, axes, [&](absl::Span<const Value> pair) {
         return std::vector{builder->Make({combiner, {pair[0], pair[1]}})};
       })[0];
   if (!result || dims == kDropDims) return result;
