@@ -23,6 +23,12 @@ using Random = std::mt19937_64;
 constexpr int kUniformTrials = 5;
 constexpr int64_t kMaxInputBytes = 1 << 26;
 
+// Integers saturate, so the infinities also give their limits.
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+// Chance would keep some of these from a scalar input.
+constexpr double kExtremes[] = {kNan, kInfinity, -kInfinity, 0.0, -0.0};
+
 template <typename T>
 T Choose(const std::vector<T>& choices, int trial, Random& random) {
   return choices[(trial < kUniformTrials ? trial : random()) % choices.size()];
@@ -88,9 +94,6 @@ absl::StatusOr<Dims> DimsOf(Value input, const Sizes& sizes) {
 }
 
 void MixInSpecialValues(Tensor& tensor, Random& random) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-  // Integers saturate, so the infinities also give their limits.
   constexpr double kMagnitudes[] = {0,       0,    kInfinity, kInfinity, kNan,
                                     1,       200,  2049,      65504,     3e38,
                                     1.7e308, 6e-8, 2e-45,     5e-324};
@@ -125,6 +128,16 @@ Tensor ChooseData(ElementType element, const Dims& dims, int call,
   return tensor;
 }
 
+// Over as many turns as there are extremes, each element takes each of them.
+Tensor ExtremeData(ElementType element, const Dims& dims, size_t turn) {
+  Tensor tensor = *Tensor::Allocate(element, dims);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    tensor.SetReal(i, kExtremes[(turn + i) % std::size(kExtremes)],
+                   kExtremes[turn % std::size(kExtremes)]);
+  }
+  return tensor;
+}
+
 // After the first trial, a key, and a counter that is about to carry.
 GlobalValues ChooseRngState(int trial, Random& random) {
   if (trial == 0) return {};
@@ -150,13 +163,17 @@ class Comparison {
       for (const auto& [name, value] : old_globals_) {
         new_globals_[name] = *Tensor::CopyOf(value.view());
       }
-      for (int call = 0; call < 2; ++call) {
+      const bool tries_extremes = trial == 0 && !options_.inputs;
+      const int calls = 2 + (tries_extremes ? int{std::size(kExtremes)} : 0);
+      for (int call = 0; call < calls; ++call) {
         std::vector<Tensor> inputs;
         std::string types;
         for (Value input : before_.main().inputs()) {
           GRAFT_ASSIGN_OR_RETURN(const Dims dims, DimsOf(input, sizes));
           inputs.push_back(
-              ChooseData(input.element(), dims, call, options_, random_));
+              call < 2
+                  ? ChooseData(input.element(), dims, call, options_, random_)
+                  : ExtremeData(input.element(), dims, call + inputs.size()));
           absl::StrAppend(&types, " ", inputs.back().type().ToString());
         }
         const absl::Status same = Call(inputs);

@@ -129,8 +129,7 @@ absl::Status CheckError(const absl::Status& status, const std::string& part) {
 
 class Runner {
  public:
-  Runner(const FileTestOptions& options, FileTestReport& report)
-      : options_(options), report_(report) {}
+  explicit Runner(const FileTestOptions& options) : options_(options) {}
 
   // Returns the text that is to replace the expected one, if any.
   absl::StatusOr<std::string> Run(const Case& test) {
@@ -188,7 +187,7 @@ class Runner {
 
   absl::StatusOr<Pass> PassNamed(const std::string& name,
                                  const std::string& only_rule) {
-    if (name == "simplify") return Simplification(only_rule);
+    if (!only_rule.empty()) return SimplifyWith(only_rule);
     std::vector<absl::string_view> names;
     for (const Pass& pass : options_.passes) {
       if (pass.name == name) return pass;
@@ -200,23 +199,18 @@ class Runner {
     return Invalid("no pass '", name, "'", suggestion);
   }
 
-  // With all the rules, or with one and nothing else.
-  absl::StatusOr<Pass> Simplification(const std::string& only_rule) {
+  // With one of its rules, and nothing else.
+  static absl::StatusOr<Pass> SimplifyWith(const std::string& only_rule) {
     std::vector<Rule> rules;
     for (const Rule& rule : SimplificationRules()) {
-      if (only_rule.empty() || rule.name() == only_rule) rules.push_back(rule);
+      if (rule.name() == only_rule) rules.push_back(rule);
     }
     if (rules.empty()) return Invalid("simplify has no rule '", only_rule, "'");
-    RewriteOptions options;
-    if (!only_rule.empty()) options = RewriteOptions::Lowering(nullptr);
-    options.listener = [this](const Rule& rule, const Op&) {
-      report_.simplifications.insert(rule.name());
-    };
-    return RulePass("simplify", std::move(rules), std::move(options));
+    return RulePass("simplify", std::move(rules),
+                    RewriteOptions::Lowering(nullptr));
   }
 
   const FileTestOptions& options_;
-  FileTestReport& report_;
 };
 
 }  // namespace
@@ -231,7 +225,7 @@ absl::StatusOr<FileTestReport> RunFileTests(const std::string& path,
   }
   GRAFT_ASSIGN_OR_RETURN(std::vector<Case> cases, ParseCases(lines, path));
   FileTestReport report;
-  Runner runner(options, report);
+  Runner runner(options);
   // Backwards, so that blessing a case moves none that is still to come.
   std::reverse(cases.begin(), cases.end());
   for (const Case& test : cases) {

@@ -4,7 +4,6 @@
 #ifndef GRAFT_REWRITE_TESTING_FILE_TESTS_H_
 #define GRAFT_REWRITE_TESTING_FILE_TESTS_H_
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -28,8 +27,6 @@ struct FileTestReport {
   int blessed = 0;
   // Each starts with the file, the line and the case's name.
   std::vector<std::string> failures;
-  // The rules of the pass `simplify` that fired.
-  std::set<std::string> simplifications;
 };
 
 // An error means that the file can't be read or written, or is malformed.

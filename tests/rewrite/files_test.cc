@@ -19,6 +19,7 @@
 #include "graft/rewrite/rules/algebra.h"
 #include "graft/rewrite/rules/simplify.h"
 #include "graft/rewrite/target.h"
+#include "graft/rewrite/testing/equivalence.h"
 #include "graft/rewrite/testing/file_tests.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/testing.h"
@@ -77,18 +78,7 @@ INSTANTIATE_TEST_SUITE_P(Rewrites, FileTest, testing::ValuesIn(FileStems()),
                            return name;
                          });
 
-TEST(Simplifications, EachFiresInSomeCase) {
-  std::set<std::string> fired;
-  for (const std::string& stem : FileStems()) {
-    ASSERT_OK_AND_ASSIGN(FileTestReport report, ReportOf(stem));
-    fired.merge(report.simplifications);
-  }
-  for (const Rule& rule : SimplificationRules()) {
-    EXPECT_TRUE(fired.contains(rule.name())) << rule.name();
-  }
-}
-
-TEST(Lowerings, EachFiresInSomeCase) {
+TEST(Rules, EachFiresInSomeCase) {
   for (const std::string& stem : FileStems()) ASSERT_OK(ReportOf(stem));
   // So that a pass with no file has its rules counted too.
   ASSERT_OK_AND_ASSIGN(Module module,
@@ -100,6 +90,25 @@ TEST(Lowerings, EachFiresInSomeCase) {
   EXPECT_GT(offered_rules.size(), SimplificationRules().size());
   for (const std::string& rule : offered_rules)
     EXPECT_TRUE(fired_rules.contains(rule)) << rule;
+}
+
+TEST(CheckEquivalenceTest, AScalarInputTakesEachExtreme) {
+  const auto parse = [](absl::string_view body) {
+    return ParseText(absl::StrCat("func @main(%x: f32[]) -> (y) {\n", body,
+                                  "\nreturn %y\n}"));
+  };
+  ASSERT_OK_AND_ASSIGN(const Module never,
+                       parse("%y = constant {value = bool[] false}"));
+  for (const char* extreme : {"nan", "inf", "-inf", "0.0", "-0.0"}) {
+    ASSERT_OK_AND_ASSIGN(
+        const Module at_extreme,
+        parse(absl::StrCat("%c = constant {value = f32[] ", extreme,
+                           "}\n%y = compare %x, %c {comparison_direction = "
+                           "EQ, compare_type = TOTALORDER}")));
+    EXPECT_TRUE(FailsWith(CheckEquivalence(never, at_extreme, {.trials = 1}),
+                          "output 0"))
+        << extreme;
+  }
 }
 
 class RunnerTest : public testing::Test {
