@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "graft/ir/control_flow.h"
 #include "graft/ir/loop.h"
 
 namespace graft {
@@ -31,9 +32,9 @@ bool OnlyFillsItsResults(const Op& op) {
   bool is_contained = true;
   op.region().Walk([&](Op& inner) {
     if (inner.Is(Opcode::kStore)) {
-      const Op* owner = RootBuffer(inner.operand(1)).block()->parent();
-      while (owner != nullptr && owner != &op) owner = owner->parent();
-      is_contained &= owner != nullptr;
+      const Value buffer = RootBuffer(inner.operand(1));
+      is_contained &= IsDefinedIn(op.region(), buffer) &&
+                      buffer.DefinedBy(Opcode::kGlobal) == nullptr;
     } else if (!inner.Is(Opcode::kBindIndex)) {
       is_contained &= !inner.Has(kHasEffects);
     }

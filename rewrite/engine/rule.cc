@@ -1,5 +1,6 @@
 #include "graft/rewrite/engine/rule.h"
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
@@ -7,15 +8,38 @@
 namespace graft {
 namespace {
 
+// The shapes of an elementwise op's operands, and of theirs in turn. They are
+// equal at any call, however they are spelled.
+void AddEqualShapes(const Op* op, int depth, std::vector<Shape>& shapes) {
+  if (op == nullptr || !op->Has(kElementwise) || depth == 0) return;
+  for (Value operand : op->operands()) {
+    if (operand.type().is_scalar()) continue;
+    shapes.push_back(operand.shape());
+    AddEqualShapes(operand.op(), depth - 1, shapes);
+  }
+}
+
+// Broadcasting may have taken each size from another of the shapes.
+bool IsAmong(const Shape& shape, const std::vector<Shape>& shapes) {
+  if (!shape.is_ranked()) return absl::c_linear_search(shapes, shape);
+  for (int d = 0; d < shape.rank(); ++d) {
+    const auto agrees = [&](const Shape& other) {
+      return other.rank() == shape.rank() && other.dims()[d] == shape.dims()[d];
+    };
+    if (absl::c_none_of(shapes, agrees)) return false;
+  }
+  return true;
+}
+
 // An elementwise op may mix scalars with tensors, and [N] with an equal [M].
 Value ShapeLikeResult(Value value, const Op& elementwise, Builder& builder) {
+  constexpr int kDeepestPattern = 6;
   const Type& type = elementwise.result().type();
   if (value.type() == type || value.element() != type.element) return value;
   if (value.type().is_scalar()) return builder.Full(type, value);
-  for (Value operand : elementwise.operands()) {
-    if (operand.shape() == value.shape()) return Reshape(value, type.shape);
-  }
-  return value;
+  std::vector<Shape> shapes;
+  AddEqualShapes(&elementwise, kDeepestPattern, shapes);
+  return IsAmong(value.shape(), shapes) ? Reshape(value, type.shape) : value;
 }
 
 std::string Describe(const std::vector<Type>& types) {

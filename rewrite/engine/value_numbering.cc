@@ -84,10 +84,17 @@ size_t ValueNumbering::Hash::operator()(Op* op) const {
   } else {
     hash = absl::HashOf(op->operands());
   }
-  op->Walk([&](Op& part) {
-    hash = absl::HashOf(hash, part.opcode(), part.attributes().Hash());
-  });
-  return absl::HashOf(hash, op->result().dims(), Enclosure(*op));
+  for (int i = 0; i < op->num_regions(); ++i) {
+    op->region(i).Walk([&](Op& part) {
+      hash = absl::HashOf(hash, part.opcode(), part.attributes().Hash());
+      // Branches on one index may differ only in the outer values they use.
+      for (Value operand : part.operands()) {
+        if (!IsDefinedIn(op->region(i), operand)) hash += absl::HashOf(operand);
+      }
+    });
+  }
+  return absl::HashOf(hash, op->opcode(), op->attributes().Hash(),
+                      op->result().dims(), Enclosure(*op));
 }
 
 bool ValueNumbering::Equivalent::operator()(const Op* a, const Op* b) const {

@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/cloner.h"
+#include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/constants.h"
 #include "graft/rewrite/rules/simplify.h"
 #include "graft/rewrite/rules/trip_count.h"
@@ -44,10 +45,14 @@ Replacement Create(OpSpec spec, Builder& b) {
   return op->results();
 }
 
+// A region may spell its results' sizes otherwise than its op does.
 Values InlineOnce(const Block& region, const Values& arguments, Builder& b) {
   Cloner cloner(b);
   cloner.set_renames_variables(true);
-  return cloner.Inline(region, arguments);
+  Values results = cloner.Inline(region, arguments);
+  for (int i = 0; i < std::ssize(results); ++i)
+    results[i] = Reshape(results[i], region.parent()->result(i).shape());
+  return results;
 }
 
 // ---- Loops.

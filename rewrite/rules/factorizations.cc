@@ -13,18 +13,12 @@
 namespace graft {
 namespace {
 
-// The op that made `value`, if it has that opcode.
-const Op* MadeBy(Opcode opcode, Value value) {
-  const Op* op = value.op();
-  return op != nullptr && op->Is(opcode) ? op : nullptr;
-}
-
 // What `value` broadcasts, and the axis of `value` that each of its own
 // becomes.
 struct Unbroadcast {
   explicit Unbroadcast(Value value) : source(value), axes(value.rank()) {
     std::iota(axes.begin(), axes.end(), 0);
-    if (const Op* op = MadeBy(Opcode::kBroadcastInDim, value)) {
+    if (const Op* op = value.DefinedBy(Opcode::kBroadcastInDim)) {
       source = op->operand(0);
       axes = op->attributes().GetInts("broadcast_dimensions");
     }
@@ -41,12 +35,12 @@ struct Unbroadcast {
 bool IsLowerMask(Value mask, Value like) {
   if (mask.shape() != like.shape()) return false;
   const Unbroadcast found(mask);
-  const Op* compare = MadeBy(Opcode::kCompare, found.source);
+  const Op* compare = found.source.DefinedBy(Opcode::kCompare);
   if (compare == nullptr ||
       compare->attributes().GetString("comparison_direction") != "GE")
     return false;
   const auto counts = [&](Value places, int axis) {
-    const Op* iota = MadeBy(Opcode::kIota, places);
+    const Op* iota = places.DefinedBy(Opcode::kIota);
     if (iota == nullptr || !IsInteger(places.element()) ||
         ByteWidth(places.element()) < 4)
       return false;
@@ -59,7 +53,7 @@ bool IsLowerMask(Value mask, Value like) {
 
 // True if `corners` holds the first element of each of the matrices.
 bool AreCorners(Value corners, Value matrices) {
-  const Op* op = MadeBy(Opcode::kReindex, corners);
+  const Op* op = corners.DefinedBy(Opcode::kReindex);
   if (op == nullptr || op->operands().size() != 2 ||
       op->operand(0) != matrices ||
       !op->attributes().GetIndexes("where").empty())

@@ -1,9 +1,12 @@
 #include "graft/rewrite/rules/integer_values.h"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <string>
 #include <vector>
 
+#include "graft/ir/limits.h"
 #include "graft/rewrite/engine/constants.h"
 
 namespace graft {
@@ -12,17 +15,37 @@ namespace {
 constexpr int kMaxDepth = 6;
 constexpr int64_t kLargest = std::numeric_limits<int64_t>::max();
 
+// How many times the largest tensor's size the expression can be. A product of
+// sizes is taken to count some tensor's elements.
+double ScaleOf(const Index& index) {
+  double scale = std::abs(static_cast<double>(index.constant())) /
+                 static_cast<double>(kMaxTensorBytes);
+  for (const Term& term : index.terms()) {
+    double product = std::abs(static_cast<double>(term.coefficient));
+    for (const AtomPtr& atom : term.factors)
+      product *= std::max({1.0, ScaleOf(atom->a), ScaleOf(atom->b)});
+    scale += product;
+  }
+  return scale;
+}
+
+// A hash of a size is one that wraps around.
+bool IsSizeWithin64Bits(const Index& index) {
+  constexpr int64_t kLargestScale = kLargest / kMaxTensorBytes;
+  return index.is_constant() ||
+         (index.IsSize() && ScaleOf(index) <= kLargestScale);
+}
+
 std::optional<Index> Wrapped(const Index& index, ElementType element) {
   if (index.Overflowed()) return std::nullopt;
   const IntegerRange range = RangeOf(element);
   const bool is_large_enough = ProveAtMost(range.least, index);
   if (ByteWidth(element) >= 8) {
-    // Data may take the arithmetic past 64 bits, which sizes never do.
-    const bool is_bounded = index.IsSize() || ConstantUpperBound(index);
-    if (is_bounded &&
-        (is_large_enough || (IsSigned(element) && index.IsSize())))
-      return index;
-    return std::nullopt;
+    const bool fits = IsSizeWithin64Bits(index)
+                          ? is_large_enough || IsSigned(element)
+                          : is_large_enough && ConstantUpperBound(index);
+    if (!fits) return std::nullopt;
+    return index;
   }
   if (is_large_enough && ProveAtMost(index, range.most)) return index;
   return Mod(index - range.least, range.most - range.least + 1) + range.least;
@@ -78,6 +101,9 @@ std::optional<Index> Read(Value value, int depth) {
     case Opcode::kSubtract:
       return Wrapped(x[0] - x[1], element);
     case Opcode::kMultiply:
+      // An index can't hold every product of two u32.
+      if (element == ElementType::kU32 && !ProveAtMost(x[0] * x[1], kLargest))
+        return std::nullopt;
       return Wrapped(x[0] * x[1], element);
     case Opcode::kMinimum:
       return Min(x[0], x[1]);

@@ -194,6 +194,22 @@ TEST_F(Engine, EachCleanUpHasItsOwnSwitch) {
   }
 }
 
+TEST_F(Engine, AnUnusedLoopStaysIfItWritesToAGlobal) {
+  ASSERT_OK_AND_ASSIGN(module, ParseText(R"(
+    global @g = f32[] 1.0
+    func @main(%x: f32[]) -> (r) {
+      %unused = loop %x {outputs = 1} (%out: buffer<f32[]>) {
+        %g = global {name = g}
+        store %x, %g
+        return
+      }
+      return %x
+    })"));
+  options.remove_dead_code = true;
+  ASSERT_OK(Apply({}));
+  EXPECT_EQ(Ops(), Names{"loop"});
+}
+
 TEST_F(Engine, ALongChainNeedsNoStack) {
   Builder b;
   const Value input = b.Input("x", "i32[]");
