@@ -11,6 +11,7 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "graft/ir/limits.h"
 
 namespace graft {
 namespace {
@@ -207,9 +208,16 @@ AtomPtr Atom::Make(Kind kind, absl::string_view name, Index a, Index b) {
   }
   if ((kind == kMin || kind == kMax) && Compare(b, a) < 0) std::swap(a, b);
   const int depth = 1 + std::max(DepthOf(a), DepthOf(b));
+  // Parts are shared, so this can double with each op, as walking it would.
+  const int64_t operations =
+      kind <= kVariable ? 0 : 1 + a.CountOperations() + b.CountOperations();
+  if (operations > kMaxIndexOperations ||
+      (operations > 0 && depth > kMaxDerivedIndexNesting))
+    return Make(kOverflow, "", 0, 0);
   const size_t hash = absl::HashOf(kind, name, a, b);
-  return AtomTable::Get().Intern(
-      {kind, std::string(name), std::move(a), std::move(b), depth, hash});
+  return AtomTable::Get().Intern({kind, std::string(name), std::move(a),
+                                  std::move(b), depth,
+                                  static_cast<int>(operations), hash});
 }
 
 Index Index::Symbol(absl::string_view name) {
@@ -281,6 +289,14 @@ void Index::ForEachName(absl::FunctionRef<void(const AtomPtr&)> visit) const {
 bool Index::Uses(absl::string_view name) const {
   return AnyName(*this,
                  [&](const AtomPtr& atom) { return atom->name == name; });
+}
+
+int64_t Index::CountOperations() const {
+  int64_t count = 0;
+  for (const Term& term : terms()) {
+    for (const AtomPtr& atom : term.factors) count += atom->operations;
+  }
+  return count;
 }
 
 bool Index::IsSize() const {

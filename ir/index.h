@@ -63,9 +63,12 @@ class Index {
   // A variable's bounds are not entered.
   void ForEachName(absl::FunctionRef<void(const AtomPtr&)> visit) const;
   bool Uses(absl::string_view name) const;
+  // The sum of Atom::operations.
+  int64_t CountOperations() const;
   // True if it has no variables and no run-time values.
   bool IsSize() const;
-  // True if constant arithmetic left 64 bits. Nothing is then provable.
+  // True if constant arithmetic left 64 bits, or the expression grew past the
+  // limits. Nothing is then provable.
   bool Overflowed() const;
 
   // Also rewrites the bounds of the variables that stay.
@@ -120,6 +123,7 @@ struct Atom {
   Index a;    // The first operand, or a variable's lower bound.
   Index b;    // The second operand, or a variable's upper bound (exclusive).
   int depth;  // Greater than that of every atom in a and b.
+  int operations;  // Its floordivs, mods, mins and maxes, when written out.
   size_t hash;
 };
 

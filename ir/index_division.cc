@@ -138,17 +138,6 @@ Index ExpandMods(const Index& index) {
   return sum;
 }
 
-int CountDivisions(const Index& index) {
-  int count = 0;
-  for (const Term& term : index.terms()) {
-    for (const AtomPtr& atom : term.factors) {
-      if (atom->is_named()) continue;
-      count += 1 + CountDivisions(atom->a) + CountDivisions(atom->b);
-    }
-  }
-  return count;
-}
-
 }  // namespace
 
 std::optional<Index> Index::DivideExactly(const Index& divisor) const {
@@ -166,10 +155,12 @@ Index Mod(const Index& a, const Index& b) { return Divide(a, b).rest; }
 Index Linearize(absl::Span<const Index> at, absl::Span<const Index> dims) {
   Index offset;
   for (size_t i = 0; i < at.size(); ++i) offset = offset * dims[i] + at[i];
-  const int divisions = CountDivisions(offset);
-  if (divisions == 0) return offset;
+  const int64_t operations = offset.CountOperations();
+  if (operations == 0) return offset;
   const Index expanded = ExpandMods(offset);
-  return CountDivisions(expanded) < divisions ? expanded : offset;
+  return !expanded.Overflowed() && expanded.CountOperations() < operations
+             ? expanded
+             : offset;
 }
 
 std::vector<Index> Delinearize(const Index& offset,

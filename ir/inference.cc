@@ -152,7 +152,10 @@ absl::Status NormalizeAttributes(const OpInfo& info, Attributes& attributes) {
   bool overflowed = false;
   attributes.ForEachIndex(
       [&](const Index& index) { overflowed |= index.Overflowed(); });
-  return overflowed ? Invalid("an index overflows 64 bits") : absl::OkStatus();
+  return overflowed
+             ? Invalid(
+                   "an index overflows 64 bits, or its expression is too large")
+             : absl::OkStatus();
 }
 
 std::vector<Index> DeclaredVariables(const Op& op) {
@@ -169,7 +172,9 @@ absl::Status CheckType(const Type& type) {
   if (type.shape.is_scalar()) return absl::OkStatus();
   absl::InlinedVector<int64_t, 8> least_dims;
   for (const Index& dim : type.dims()) {
-    if (dim.Overflowed()) return Invalid("a size overflows 64 bits");
+    if (dim.Overflowed())
+      return Invalid(
+          "a size overflows 64 bits, or its expression is too large");
     if (!dim.IsSize())
       return Invalid("the sizes of ", type.ToString(),
                      " may only use the inputs' sizes");

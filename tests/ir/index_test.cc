@@ -6,6 +6,7 @@
 #include <random>
 #include <utility>
 
+#include "graft/ir/limits.h"
 #include "graft/ir/type_parser.h"
 #include "tests/support/testing.h"
 
@@ -57,6 +58,20 @@ TEST_F(IndexTest, OverflowProvesAndEvaluatesToNothing) {
   EXPECT_FALSE(ProveNonNegative(huge - huge));
   EXPECT_EQ((n_ * n_).Evaluate({{"N", int64_t{1} << 40}}), std::nullopt);
   EXPECT_EQ(FloorDiv(n_, c_).Evaluate({{"N", 1}, {"C", 0}}), std::nullopt);
+}
+
+TEST_F(IndexTest, AnExpressionThatKeepsGrowingOverflows) {
+  Index doubling = n_;
+  for (int i = 0; i < 20; ++i)
+    doubling = FloorDiv(doubling + Mod(doubling, c_), c_);
+  EXPECT_TRUE(doubling.Overflowed());
+
+  Index nested = n_;
+  for (int i = 0; i <= kMaxDerivedIndexNesting; ++i) {
+    ASSERT_FALSE(nested.Overflowed());
+    nested = Index::Of(Atom::Make(Atom::kMax, "", nested - 1, c_));
+  }
+  EXPECT_TRUE(nested.Overflowed());
 }
 
 // An expression, beside the same arithmetic done plainly.
