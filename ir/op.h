@@ -113,6 +113,7 @@ class Op {
   const OpInfo& info() const { return InfoOf(opcode_); }
   bool Has(Traits any_of) const { return info().Has(any_of); }
   const Location& location() const { return location_; }
+  void set_location(Location location) { location_ = std::move(location); }
   const Attributes& attributes() const { return attributes_; }
   // Unchecked, so it must leave the op valid and its types the same.
   void SetAttribute(absl::string_view name, Attribute value) {

@@ -42,15 +42,15 @@ inline constexpr Traits kAllocates = 1 << 8;
 inline constexpr Traits kTerminator = 1 << 9;
 inline constexpr Traits kLoop = 1 << 10;
 // Its regions hold code of the same level as the op; see IsHostLevel.
-inline constexpr Traits kControl = 1 << 20;
+inline constexpr Traits kControl = 1 << 11;
 // Made only by the schedule pass, for one target.
-inline constexpr Traits kScheduled = 1 << 11;
+inline constexpr Traits kScheduled = 1 << 12;
 // Works on whole buffers, in BLAS or LAPACK.
-inline constexpr Traits kLibraryCall = 1 << 23;
+inline constexpr Traits kLibraryCall = 1 << 13;
 // How an elementwise result's type differs from the operands'.
-inline constexpr Traits kYieldsBool = 1 << 12;
-inline constexpr Traits kYieldsReal = 1 << 13;
-inline constexpr Traits kYieldsComplex = 1 << 14;
+inline constexpr Traits kYieldsBool = 1 << 14;
+inline constexpr Traits kYieldsReal = 1 << 15;
+inline constexpr Traits kYieldsComplex = 1 << 16;
 
 struct AttributeSpec {
   enum Kind : uint8_t {

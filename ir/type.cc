@@ -55,4 +55,11 @@ std::string Type::ToString() const {
   return is_buffer ? absl::StrCat("buffer<", tensor, ">") : tensor;
 }
 
+std::string ListTypes(absl::Span<const Type> types) {
+  const auto format = [](std::string* out, const Type& type) {
+    *out += type.ToString();
+  };
+  return absl::StrCat("(", absl::StrJoin(types, ", ", format), ")");
+}
+
 }  // namespace graft

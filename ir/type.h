@@ -73,6 +73,9 @@ struct Type {
   bool is_buffer = false;
 };
 
+// As in "(f32[N], i32[])".
+std::string ListTypes(absl::Span<const Type> types);
+
 }  // namespace graft
 
 #endif  // GRAFT_IR_TYPE_H_

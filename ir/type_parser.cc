@@ -214,11 +214,6 @@ absl::StatusOr<Index> ConsumeIndex(absl::string_view& text,
   return Reader(text, resolve).Sum();
 }
 
-absl::StatusOr<Type> ConsumeType(absl::string_view& text,
-                                 NameResolver resolve) {
-  return Reader(text, resolve).ReadType();
-}
-
 absl::StatusOr<Index> ParseIndex(absl::string_view text, NameResolver resolve) {
   return ParseWhole(text, resolve, &Reader::Sum);
 }

@@ -21,12 +21,11 @@ using NameResolver =
 // Letters of any script, digits and underscores, with no digit first.
 bool IsIdentifier(absl::string_view text);
 
-// These read from the front of `text` and leave what follows in it. An index
+// Reads from the front of `text` and leaves what follows in it. An index
 // has integers, names, + - * and brackets, floordiv(a, b) or a / b, mod(a, b)
 // or a % b, min(a, b) and max(a, b).
 absl::StatusOr<Index> ConsumeIndex(absl::string_view& text,
                                    NameResolver resolve);
-absl::StatusOr<Type> ConsumeType(absl::string_view& text, NameResolver resolve);
 
 // These read all of `text`.
 absl::StatusOr<Index> ParseIndex(absl::string_view text, NameResolver resolve);

@@ -1,18 +1,11 @@
 #include "graft/ir/inference/context.h"
 
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_cat.h"
 
 namespace graft {
 
 namespace infer {
 namespace {
-
-std::string ListOf(absl::Span<const Type> types) {
-  const auto format = [](std::string* out, const Type& type) {
-    *out += type.ToString();
-  };
-  return absl::StrCat("(", absl::StrJoin(types, ", ", format), ")");
-}
 
 bool ProveDifferent(const Index& a, const Index& b) {
   return ProveAtMost(a + 1, b) || ProveAtMost(b + 1, a);
@@ -62,7 +55,7 @@ bool Context::SameTypes(absl::Span<const Value> values,
                         absl::Span<const Type> types, absl::string_view what) {
   const std::vector<Type> actual = TypesOf(values);
   return absl::MakeConstSpan(actual) == types ||
-         Fail(what, " must be ", ListOf(types), ", not ", ListOf(actual));
+         Fail(what, " must be ", ListTypes(types), ", not ", ListTypes(actual));
 }
 
 bool Context::Length(size_t length, size_t expected,

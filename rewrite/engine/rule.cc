@@ -1,7 +1,6 @@
 #include "graft/rewrite/engine/rule.h"
 
 #include "absl/algorithm/container.h"
-#include "absl/strings/str_join.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 
@@ -42,13 +41,6 @@ Value ShapeLikeResult(Value value, const Op& elementwise, Builder& builder) {
   return IsAmong(value.shape(), shapes) ? Reshape(value, type.shape) : value;
 }
 
-std::string Describe(const std::vector<Type>& types) {
-  const auto append = [](std::string* out, const Type& type) {
-    out->append(type.ToString());
-  };
-  return absl::StrCat("(", absl::StrJoin(types, ", ", append), ")");
-}
-
 absl::Status CheckReplaces(absl::Span<const Value> values, const Op& root) {
   for (Value value : values) {
     if (!value || value.op() == &root) return Internal("gave no new value");
@@ -56,7 +48,7 @@ absl::Status CheckReplaces(absl::Span<const Value> values, const Op& root) {
   const std::vector<Type> given = TypesOf(values);
   const std::vector<Type> wanted = TypesOf(root.results());
   if (given == wanted) return absl::OkStatus();
-  return Internal("replaced ", Describe(wanted), " with ", Describe(given));
+  return Internal("replaced ", ListTypes(wanted), " with ", ListTypes(given));
 }
 
 }  // namespace
