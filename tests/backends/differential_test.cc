@@ -6,13 +6,19 @@
 #include <fstream>
 #include <functional>
 #include <iostream>
+#include <map>
+#include <numeric>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "gmock/gmock.h"
+#include "graft/backends/compiled_file.h"
+#include "graft/backends/cpu/levels.h"
 #include "graft/backends/cpu/schedule.h"
 #include "graft/backends/cuda/schedule.h"
 #include "graft/backends/emit.h"
@@ -110,9 +116,8 @@ absl::Status CheckLastPass(const Subject& subject, const Pipeline& pipeline,
 }
 
 // Saves the program, and the inputs of its first call, where the test runs.
-std::string Save(const RandomProgram& program, uint64_t seed) {
-  const std::string stem =
-      std::filesystem::absolute(absl::StrCat("seed-", seed));
+std::string Save(const RandomProgram& program, const std::string& seed) {
+  const std::string stem = std::filesystem::absolute("seed-" + seed);
   std::ofstream(stem + ".graft") << PrintText(program.module);
   std::vector<NamedTensor> inputs;
   for (const Value input : program.module.main().inputs())
@@ -121,61 +126,112 @@ std::string Save(const RandomProgram& program, uint64_t seed) {
   return stem + ".graft";
 }
 
-// Tries the first `count` seeds, or GRAFT_FUZZ_SEEDS, which is "first:count".
-void Fuzz(uint64_t count, int64_t max_elements,
-          const std::function<Check(uint64_t seed)>& check_for) {
-  constexpr int kMaxFailures = 8;
+// The first `count` seeds, or GRAFT_FUZZ_SEEDS, which is "first:count".
+std::vector<uint64_t> Seeds(uint64_t count) {
   uint64_t first = 0;
-  const char* range = std::getenv("GRAFT_FUZZ_SEEDS");
-  if (range != nullptr) {
+  if (const char* range = std::getenv("GRAFT_FUZZ_SEEDS")) {
     const std::pair<std::string, std::string> parts =
         absl::StrSplit(range, ':');
-    ASSERT_TRUE(absl::SimpleAtoi(parts.first, &first) &&
+    EXPECT_TRUE(absl::SimpleAtoi(parts.first, &first) &&
                 absl::SimpleAtoi(parts.second, &count))
         << "GRAFT_FUZZ_SEEDS is " << range;
   }
-  int failures = 0;
-  for (uint64_t seed = first; seed < first + count; ++seed) {
+  std::vector<uint64_t> seeds(count);
+  std::iota(seeds.begin(), seeds.end(), first);
+  return seeds;
+}
+
+// Checks programs in groups, and reports each failure at its smallest.
+class Fuzzer {
+ public:
+  // A group's check is that of its first seed.
+  Fuzzer(std::function<Check(uint64_t seed)> check_for, size_t group_size = 1)
+      : check_for_(std::move(check_for)), group_size_(group_size) {}
+
+  void Run(const std::vector<uint64_t>& seeds, int64_t max_elements) {
+    constexpr int kMaxFailures = 8;
+    // By their number of calls.
+    std::map<size_t, Group> groups;
+    for (const uint64_t seed : seeds) {
+      // Small programs are cheap, and only large ones reach some schedules.
+      ASSERT_OK_AND_ASSIGN(
+          RandomProgram program,
+          MakeRandomProgram(seed, max_elements / (seed % 7 == 0 ? 1 : 6)));
+      Group& group = groups[program.calls.size()];
+      group.seeds.push_back(seed);
+      group.programs.push_back(std::move(program));
+      if (group.seeds.size() == group_size_) Try(std::exchange(group, {}));
+      ASSERT_LT(failures_, kMaxFailures);
+    }
+    for (auto& [calls, group] : groups) {
+      if (!group.seeds.empty()) Try(std::move(group));
+    }
+  }
+
+ private:
+  struct Group {
+    std::vector<uint64_t> seeds;
+    std::vector<RandomProgram> programs;
+  };
+
+  void Try(Group group) {
     // So that a crash, or a run that is cut short, shows where it was.
-    if (range != nullptr) std::cerr << "seed " << seed << "\r";
-    SCOPED_TRACE(absl::StrCat("seed ", seed));
-    // Small programs are cheap, and only large ones reach some schedules.
-    ASSERT_OK_AND_ASSIGN(
-        RandomProgram program,
-        MakeRandomProgram(seed, max_elements / (seed % 7 == 0 ? 1 : 6)));
-    const Check check = check_for(seed);
-    if (check({program}).ok()) continue;
+    if (std::getenv("GRAFT_FUZZ_SEEDS") != nullptr)
+      std::cerr << "seed " << absl::StrJoin(group.seeds, " ") << "\r";
+    const Check check = check_for_(group.seeds[0]);
+    std::optional<RandomProgram> joined;
+    if (group.seeds.size() > 1) {
+      ASSERT_OK_AND_ASSIGN(joined, Join(group.programs));
+      if (check({*joined}).ok()) return;
+    }
+    const int earlier = failures_;
+    for (size_t i = 0; i < group.seeds.size(); ++i)
+      Try(check, std::move(group.programs[i]), absl::StrCat(group.seeds[i]));
+    if (joined && failures_ == earlier) {
+      EXPECT_FALSE(Try(check, *std::move(joined),
+                       absl::StrCat(group.seeds[0], "-joined")))
+          << "the group failed, but not a second time";
+    }
+  }
+
+  bool Try(const Check& check, RandomProgram program, const std::string& name) {
+    if (check({program}).ok()) return true;
     program = ShrinkFor(check, std::move(program));
     ADD_FAILURE() << check({program}).message() << "\n"
-                  << Save(program, seed) << ":\n"
+                  << Save(program, name) << ":\n"
                   << PrintText(program.module);
-    ASSERT_LT(++failures, kMaxFailures);
+    ++failures_;
+    return false;
   }
-}
+
+  std::function<Check(uint64_t seed)> check_for_;
+  size_t group_size_;
+  int failures_ = 0;
+};
 
 Target TargetFor(uint64_t seed) {
   return seed % 5 < 3 ? CpuTarget(16 << seed % 5) : CudaTarget();
 }
 
 TEST(PassesTest, EachKeepsTheResults) {
-  Fuzz(60, 1500, [](uint64_t seed) {
+  Fuzzer([](uint64_t seed) {
     return [seed](const Subject& subject) {
       return CheckEachPass(subject, RandomPipeline(seed), TargetFor(seed));
     };
-  });
+  }).Run(Seeds(60), 1500);
 }
 
 TEST(PassesTest, TogetherKeepTheResults) {
-  Fuzz(250, 2400, [](uint64_t seed) {
+  Fuzzer([](uint64_t seed) {
     return [seed](const Subject& subject) {
       return CheckLastPass(subject, RandomPipeline(seed), TargetFor(seed));
     };
-  });
+  }).Run(Seeds(250), 2400);
 }
 
 // Too large to interpret, but each must still become valid IR and source.
 TEST(PassesTest, LargeProgramsBecomeSource) {
-  Fuzz(150, 180000, [](uint64_t seed) {
+  Fuzzer([](uint64_t seed) {
     return [seed](const Subject& subject) -> absl::Status {
       GRAFT_ASSIGN_OR_RETURN(Module module,
                              CloneModule(subject.program.module));
@@ -184,25 +240,40 @@ TEST(PassesTest, LargeProgramsBecomeSource) {
                    .pipeline = RandomPipeline(seed)})
           .status();
     };
-  });
+  }).Run(Seeds(150), 180000);
 }
 
 class CompiledCodeTest : public BackendTest {};
 GRAFT_TEST_ON_BACKENDS(CompiledCodeTest, Backend::kCpu, Backend::kCuda);
 
+// One seed in five gets code for one of the CPU levels that run here.
+absl::StatusOr<Executable> CompileFor(uint64_t seed, Backend backend,
+                                      const Module& module) {
+  const CpuLevel& level = CpuLevels()[seed / 5 % CpuLevels().size()];
+  if (backend == Backend::kCpu && seed % 5 == 1 && level.runs_here) {
+    GRAFT_ASSIGN_OR_RETURN(
+        const std::string bytes,
+        CompileToBytes(module, {.archs = {std::string(level.name)}}));
+    GRAFT_ASSIGN_OR_RETURN(CompiledFile file, CompiledFile::Parse(bytes));
+    return Compile(std::move(file), {.backend = backend});
+  }
+  GRAFT_ASSIGN_OR_RETURN(Module copy, CloneModule(module));
+  return Compile(std::move(copy),
+                 {.backend = backend, .pipeline = RandomPipeline(seed)});
+}
+
 TEST_P(CompiledCodeTest, MatchesTheInterpreter) {
-  Fuzz(backend() == Backend::kCpu ? 30 : 12, 48000, [](uint64_t seed) {
+  const auto check_for = [](uint64_t seed) {
     return [seed](const Subject& subject) -> absl::Status {
-      GRAFT_ASSIGN_OR_RETURN(Module module,
-                             CloneModule(subject.program.module));
       GRAFT_ASSIGN_OR_RETURN(
           const Executable executable,
-          Compile(std::move(module),
-                  {.backend = backend(), .pipeline = RandomPipeline(seed)}));
+          CompileFor(seed, backend(), subject.program.module));
       return subject.Compare(
           [&](const Tensors& inputs) { return Call(executable, inputs); });
     };
-  });
+  };
+  Fuzzer(check_for, /*group_size=*/8)
+      .Run(Seeds(backend() == Backend::kCpu ? 32 : 16), 48000);
 }
 
 // Shrunk programs that once failed, under every target and kind of pipeline.

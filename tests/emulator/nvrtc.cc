@@ -65,9 +65,12 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram* prog, const char* src,
                                const char* name, int numHeaders,
                                const char* const* headers,
                                const char* const* includeNames) {
+  // The emulator runs the source and not the cubin, so a long run may save the
+  // time that NVRTC takes to check it.
+  const bool skips = std::getenv("GRAFT_EMULATOR_SKIPS_NVRTC") != nullptr;
   nvrtcProgram real = nullptr;
   const nvrtcResult result = REAL(nvrtcCreateProgram)(
-      &real, src, name, numHeaders, headers, includeNames);
+      &real, skips ? "" : src, name, numHeaders, headers, includeNames);
   if (result == NVRTC_SUCCESS) *prog = new _nvrtcProgram{real, {.text = src}};
   return result;
 }

@@ -128,6 +128,11 @@ Values Counting(Generator& g, Value x) {
 Values Draw(Generator& g, Value x) {
   if (g.OneIn(6))
     return {g.b().RngGetAndUpdateState(Type::Ranked(kU32, {4}), g.Below(9))};
+  // Only the sign of a normal draw is the same everywhere.
+  if (g.OneIn(6)) {
+    const Type type = x.type().WithElement(g.Pick({kF32, kF64}));
+    return {Gt(g.b().Normal(type, 0, 1), 0)};
+  }
   x = g.As(kReals, x);
   const Value drawn = g.b().Uniform(x.type(), 1, 9);
   return {g.OneIn(2) ? drawn : x + drawn};
@@ -173,18 +178,16 @@ Value RandomElementwise(Generator& g, Value x) {
   return g.b().Make({op.opcode, operands});
 }
 
-std::vector<Recipe> ElementRecipes() {
+std::vector<Recipe> AnyRankRecipes() {
   return {{36, [](Generator& g,
                   Value x) { return Values{RandomElementwise(g, x)}; }},
           {6, Choice},
-          {4, Conversion},
-          {2, Bits},
-          {1, Precision},
-          {1, Mapped},
-          {4, Counting},
-          {2, Draw},
-          {1, KeyedDraw},
-          {1, Called}};
+          {4, Conversion}};
+}
+
+std::vector<Recipe> ElementRecipes() {
+  return {{2, Bits}, {1, Precision}, {1, Mapped}, {4, Counting},
+          {2, Draw}, {1, KeyedDraw}, {1, Called}};
 }
 
 }  // namespace graft::fuzz

@@ -76,8 +76,8 @@ Generator::Generator(uint64_t seed, int64_t max_elements)
       has_batch_(OneIn(3)),
       max_elements_(has_batch_ ? std::min(max_elements, kMaxElementsInBatch)
                                : max_elements) {
-  for (const auto more :
-       {ElementRecipes, MovementRecipes, ReductionRecipes, AlgebraRecipes}) {
+  for (const auto more : {AnyRankRecipes, ElementRecipes, MovementRecipes,
+                          ReductionRecipes, AlgebraRecipes}) {
     for (const Recipe& recipe : more()) recipes_.push_back(recipe);
   }
   // Rules need several ops of a kind in a row, so each program has favourites.
@@ -87,7 +87,8 @@ Generator::Generator(uint64_t seed, int64_t max_elements)
 
 absl::StatusOr<RandomProgram> Generator::Run() && {
   usual_element_ = OneIn(2) ? Pick({kF32, kF32, kI32}) : Element(kAnyType);
-  values_ = {Input({usual_element_, FirstShape()}, OneIn(3))};
+  const Shape shape = OneIn(40) ? UnrankedShape() : FirstShape();
+  values_ = {Input({usual_element_, shape}, OneIn(3))};
   counter_ = b_.Input("count", "i32[]");
   for (int steps = 1 + Below(has_batch_ ? 5 : 9); steps > 0; --steps) Step();
   b_.Output("last", values_.back());
@@ -129,15 +130,24 @@ Shape Generator::FirstShape() {
   return Shape(dims);
 }
 
+// Its symbol is the number of elements, from which RandomData makes a shape.
+Shape Generator::UnrankedShape() {
+  calls_.resize(3);
+  for (RandomProgram::Call& call : calls_)
+    call.sizes["N1"] = StaticSize(max_elements_);
+  return Shape::Unranked("N1");
+}
+
 void Generator::Step() {
   if (!b_.ok()) return;
+  if (!values_[0].shape().is_ranked()) return Apply(AnyRankRecipes(), Recent());
   const bool nests =
       depth_ < (has_batch_ ? 2 : 1) && OneIn(has_batch_ ? 2 + 5 * depth_ : 16);
   Apply(nests ? ControlRecipes() : recipes_, Recent());
 }
 
 void Generator::Apply(const std::vector<Recipe>& recipes, Value x) {
-  for (const Value made : x.rank() == 0
+  for (const Value made : x.shape().is_scalar()
                               ? Values{RandomElementwise(*this, x)}
                               : Choose(recipes, *this).make(*this, x)) {
     if (!made || made.rank() > kMaxRank || Room(made.dims()) == 0) continue;
@@ -258,6 +268,7 @@ Value Generator::Input(const Type& type, bool is_small) {
 
 Value Generator::Partner(const Type& type, bool is_small) {
   Value other = Recent();
+  if (!type.shape.is_ranked() && OneIn(3)) return Input(type, is_small);
   for (int tries = 0; tries < 3 && !PlacesIn(type.shape, other); ++tries)
     other = Recent();
   if (PlacesIn(type.shape, other) ? OneIn(is_small ? 2 : 5) : !OneIn(8)) {
@@ -350,6 +361,11 @@ bool SuitsAnInput(const Shape& shape) {
 Tensor RandomData(Value input, const Bindings& sizes, uint64_t seed) {
   std::vector<int64_t> dims;
   for (const Index& dim : input.dims()) dims.push_back(*dim.Evaluate(sizes));
+  if (!input.shape().is_ranked()) {
+    int64_t rest = *input.shape().NumElements().Evaluate(sizes);
+    for (; rest % 2 == 0 && dims.size() < 3; rest /= 2) dims.push_back(2);
+    if (rest != 1) dims.push_back(rest);
+  }
   return Data(input.element(), dims, absl::StartsWith(input.name(), kSmall),
               seed);
 }

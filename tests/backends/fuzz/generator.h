@@ -19,7 +19,7 @@ using Dims = std::vector<Index>;
 
 class Generator;
 
-// Adds a few ops that use x, whose rank is at least 1.
+// Adds a few ops that use x, which is not a scalar.
 struct Recipe {
   int weight;
   Values (*make)(Generator& g, Value x);
@@ -85,6 +85,7 @@ class Generator {
 
  private:
   Shape FirstShape();
+  Shape UnrankedShape();
   Value Input(const Type& type, bool is_small);
   Value Named(Value x, bool is_small);
   void Step();
@@ -107,6 +108,8 @@ class Generator {
 // Any elementwise row of the op table. x may be a scalar.
 Value RandomElementwise(Generator& g, Value x);
 
+// These take unranked values too.
+std::vector<Recipe> AnyRankRecipes();
 std::vector<Recipe> ElementRecipes();
 std::vector<Recipe> MovementRecipes();
 std::vector<Recipe> ReductionRecipes();

@@ -39,6 +39,9 @@ bool SuitsAnInput(const Shape& shape);
 // Data for an input. Unless it is small, it has NaN, infinities and limits.
 Tensor RandomData(Value input, const Bindings& sizes, uint64_t seed);
 
+// One program that computes all of these, which must have equally many calls.
+absl::StatusOr<RandomProgram> Join(absl::Span<const RandomProgram> programs);
+
 // A program with as few ops, outputs and calls as it can find that still fails.
 RandomProgram Shrink(RandomProgram program,
                      absl::FunctionRef<bool(const RandomProgram&)> fails);
