@@ -39,7 +39,9 @@ class RandomChooser {
       graft::Split& split = schedule.splits[dim.name] = {.serial = 1 + Below(3),
                                                          .peel = Below(2) == 0};
       if (!dim.can_interleave) continue;
-      if (copies < 4) split.copies = 1 + Below(4);
+      // Copies of a long body would take the compiler seconds.
+      if (copies < 4 && copies * loop.AllOps() < 120)
+        split.copies = 1 + Below(4);
       if (!has_lanes && Below(2) == 0) split.lanes = 2 << Below(3);
       copies *= split.copies;
       has_lanes |= split.lanes > 1;
