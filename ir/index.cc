@@ -160,15 +160,15 @@ Index SubstituteAtom(const AtomPtr& atom, const Substitution& substitution) {
   }
 }
 
-std::optional<int64_t> EvaluateAtom(const Atom& atom,
-                                    const Bindings& bindings) {
+std::optional<int64_t> EvaluateAtom(const AtomPtr& pointer,
+                                    Index::Lookup lookup) {
+  const Atom& atom = *pointer;
   if (atom.is_named()) {
-    const auto found = bindings.find(atom.name);
-    if (found == bindings.end()) return std::nullopt;
-    return found->second;
+    const int64_t* value = lookup(pointer);
+    return value != nullptr ? std::optional(*value) : std::nullopt;
   }
-  const std::optional<int64_t> a = atom.a.Evaluate(bindings);
-  const std::optional<int64_t> b = atom.b.Evaluate(bindings);
+  const std::optional<int64_t> a = atom.a.EvaluateWith(lookup);
+  const std::optional<int64_t> b = atom.b.EvaluateWith(lookup);
   if (!a || !b || atom.kind == Atom::kOverflow) return std::nullopt;
   if (atom.kind == Atom::kMin) return std::min(*a, *b);
   if (atom.kind == Atom::kMax) return std::max(*a, *b);
@@ -320,11 +320,18 @@ Index Index::Substitute(const Substitution& substitution) const {
 }
 
 std::optional<int64_t> Index::Evaluate(const Bindings& bindings) const {
+  return EvaluateWith([&](const AtomPtr& name) {
+    const auto found = bindings.find(name->name);
+    return found != bindings.end() ? &found->second : nullptr;
+  });
+}
+
+std::optional<int64_t> Index::EvaluateWith(Lookup lookup) const {
   int64_t sum = constant_;
   for (const Term& term : terms()) {
     int64_t product = term.coefficient;
     for (const AtomPtr& atom : term.factors) {
-      const std::optional<int64_t> factor = EvaluateAtom(*atom, bindings);
+      const std::optional<int64_t> factor = EvaluateAtom(atom, lookup);
       if (!factor || __builtin_mul_overflow(product, *factor, &product))
         return std::nullopt;
     }

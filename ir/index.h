@@ -75,6 +75,9 @@ class Index {
   Index Substitute(const Substitution& substitution) const;
   // Empty on an unbound name, overflow, or a divisor that is not positive.
   std::optional<int64_t> Evaluate(const Bindings& bindings) const;
+  // The same, with a function that finds a name's value, or else returns null.
+  using Lookup = absl::FunctionRef<const int64_t*(const AtomPtr& name)>;
+  std::optional<int64_t> EvaluateWith(Lookup lookup) const;
   // The s in s*name + rest, if neither s nor rest uses the name.
   std::optional<Index> StrideOf(absl::string_view name) const;
   // The quotient, if each term is a multiple of `divisor`, itself one term.

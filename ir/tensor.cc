@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "absl/strings/str_join.h"
 #include "graft/ir/float_mode.h"
@@ -91,12 +92,20 @@ absl::StatusOr<std::shared_ptr<std::byte>> AllocateHostMemory(int64_t bytes) {
   return std::shared_ptr<std::byte>(static_cast<std::byte*>(memory), std::free);
 }
 
+Tensor::Tensor(ElementType element, absl::Span<const int64_t> dims,
+               std::shared_ptr<std::byte> data)
+    : element_(element),
+      dims_(dims.begin(), dims.end()),
+      size_(1),
+      data_(std::move(data)) {
+  for (const int64_t dim : dims) size_ *= dim;
+}
+
 absl::StatusOr<Tensor> Tensor::Allocate(ElementType element,
                                         absl::Span<const int64_t> dims) {
   GRAFT_ASSIGN_OR_RETURN(const int64_t bytes, CheckedBytes(element, dims));
-  Tensor storage;
-  GRAFT_ASSIGN_OR_RETURN(storage.data_, AllocateHostMemory(bytes));
-  return storage.Reinterpret(element, dims);
+  GRAFT_ASSIGN_OR_RETURN(auto data, AllocateHostMemory(bytes));
+  return Tensor(element, dims, std::move(data));
 }
 
 absl::StatusOr<Tensor> Tensor::Zeros(ElementType element,
@@ -130,13 +139,7 @@ Tensor Tensor::IntegerScalar(ElementType element, absl::int128 value) {
 
 Tensor Tensor::Reinterpret(ElementType element,
                            absl::Span<const int64_t> dims) const {
-  Tensor tensor;
-  tensor.element_ = element;
-  tensor.dims_.assign(dims.begin(), dims.end());
-  tensor.size_ = 1;
-  for (const int64_t dim : dims) tensor.size_ *= dim;
-  tensor.data_ = data_;
-  return tensor;
+  return {element, dims, data_};
 }
 
 double Tensor::GetReal(int64_t i) const {

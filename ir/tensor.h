@@ -86,6 +86,9 @@ class Tensor {
   friend bool operator==(const Tensor& a, const Tensor& b);
 
  private:
+  Tensor(ElementType element, absl::Span<const int64_t> dims,
+         std::shared_ptr<std::byte> data);
+
   ElementType element_ = ElementType::kF32;
   std::vector<int64_t> dims_ = {0};
   int64_t size_ = 0;

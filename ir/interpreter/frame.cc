@@ -154,9 +154,15 @@ absl::Status Frame::Yield(const Op& op, absl::StatusOr<Data> results) {
 }
 
 absl::StatusOr<int64_t> Frame::Evaluate(const Index& index) const {
-  if (std::optional<int64_t> value = index.Evaluate(sizes_.symbols)) {
+  if (index.is_constant()) return index.constant();
+  const auto place_of = [&](const AtomPtr& name) {
+    const int64_t*& place = places_[name];
+    if (place == nullptr && sizes_.symbols.contains(name->name))
+      place = &sizes_.symbols.at(name->name);
+    return place;
+  };
+  if (std::optional<int64_t> value = index.EvaluateWith(place_of))
     return *value;
-  }
   return Invalid("the index ", index.ToString(),
                  " overflows, or divides by a number that is not positive");
 }

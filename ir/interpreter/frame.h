@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
 #include "graft/ir/interpreter/interpreter.h"
 #include "graft/ir/interpreter/memory.h"
@@ -104,6 +105,8 @@ class Frame {
 
   Machine* machine_;
   Sizes sizes_;
+  // Where in `sizes_` a name's value is. Comparing names would take longer.
+  mutable absl::flat_hash_map<AtomPtr, const int64_t*> places_;
   absl::node_hash_map<Value, Datum> values_;
   bool error_is_located_ = false;
 };
