@@ -12,11 +12,14 @@
 #include "absl/strings/str_join.h"
 #include "graft/ir/spelling.h"
 #include "graft/ir/status.h"
+#include "tools/check/check.h"
 #include "tools/command/cache.h"
-#include "tools/command/commands.h"
+#include "tools/command/call.h"
 #include "tools/command/compile.h"
+#include "tools/command/emit.h"
 #include "tools/command/explain.h"
 #include "tools/command/info.h"
+#include "tools/command/opt.h"
 #include "tools/command/overwrites.h"
 #include "tools/command/printable.h"
 
@@ -37,35 +40,6 @@ constexpr char kExamples[] = R"(Examples:
 
 `graft SUBCOMMAND --help` lists a subcommand's options. The exit status is 0,
 1 for a failed job, or 2 for a wrong call. GRAFT_CACHE_DIR moves the kernel cache.)";
-
-constexpr char kRunExamples[] = R"(Examples:
-  graft run graph.json --input x=x.npy
-  graft run model.mlir --input inputs.npz --output results.npz
-  graft run model.mlir --input params=weights.safetensors --input x=x.npy
-  graft run graph.json --random-inputs --dim x=2x3 --backend reference)";
-
-constexpr char kBenchExamples[] = R"(Examples:
-  graft bench model.mlir --input inputs.npz --json
-  graft bench graph.json --random-inputs --dim N=4096 --threads 1)";
-
-constexpr char kOptExamples[] = R"(Examples:
-  graft opt graph.json --pass flatten-unranked,simplify
-  graft opt model.mlir --pass none --to dot | dot -Tsvg >model.svg
-  graft opt graph.json --target cuda --print-after-all)";
-
-constexpr char kEmitExamples[] = R"(Examples:
-  graft emit graph.json --target cpu
-  graft emit graph.json --target cuda --arch sm_80 --to cubin -o graph.cubin)";
-
-constexpr char kCheckExamples[] = R"(Examples:
-  graft check model.mlir graph.json --backend cpu
-  graft check testdata --explain-rounding
-
-A program with arguments and no checks is compared with the interpreter.)";
-
-constexpr char kInfoExamples[] = R"(Examples:
-  graft info
-  graft info model.mlir)";
 
 // CLI11 takes a wrong call as an exception, which Main catches.
 void Require(const absl::Status& status, const std::string& option) {
@@ -418,14 +392,12 @@ int Main(int argc, char** argv) {
   } catch (const CLI::Error& error) {
     return ReportWrongCall(app, error);
   }
-  // Those of the other subcommands are empty.
+  // Those of the other subcommands are empty. Opt checks its own.
   const NamedFiles named[] = {
       {call.file, call.output, call.inputs.files, call.load_rng, call.save_rng},
       {explaining.file, explaining.output, explaining.inputs.files},
       {emit.file, emit.output},
-      {saving.file, saving.output},
-      // opt works in place, if what it prints is a program.
-      {rewrite.form == GraphForm::kDot ? rewrite.file : "", rewrite.output}};
+      {saving.file, saving.output}};
   for (const NamedFiles& files : named) {
     const absl::Status status = CheckOverwrites(files);
     if (!status.ok()) return ExitStatus(status);

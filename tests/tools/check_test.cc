@@ -9,6 +9,8 @@
 #include "graft/ir/formats/program.h"
 #include "tests/support/testing.h"
 #include "tools/check/comparison.h"
+#include "tools/check/lift_constants.h"
+#include "tools/check/rounding.h"
 #include "tools/check/test_inputs.h"
 #include "tools/check/verdict.h"
 
@@ -109,6 +111,23 @@ TEST(Check, RoundingIsToldFromError) {
   EXPECT_EQ(judge("0.9998e-4"), Verdict::kFailedInRounding);
   EXPECT_EQ(judge("1.0e-4"), Verdict::kFailed);
   EXPECT_EQ(judge("2.0e-4"), Verdict::kFailed);
+}
+
+TEST(Check, TheRunInF64FollowsCallsAndKeepsBitPatterns) {
+  ASSERT_OK_AND_ASSIGN(const Module module, ParseProgram(R"(
+    func @halves(%x: f32[]) -> (y) {
+      %y = reinterpret %x : u16[2]
+      return %y
+    }
+    func @main(%x: f32[]) -> (y) {
+      %y = call %x {callee = halves}
+      return %y
+    })",
+                                                         "f.graft"));
+  ASSERT_OK_AND_ASSIGN(
+      const auto wide,
+      InterpretWidened(module, {Tensor::RealScalar(ElementType::kF32, 1)}));
+  EXPECT_EQ(ValuesOf(wide.at(0)), (std::vector<double>{0, 0x3F80}));
 }
 
 TEST(Check, MadeUpInputsMeetTheRequirementsAtTwoSizes) {

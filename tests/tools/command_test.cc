@@ -137,12 +137,14 @@ TEST_F(CommandTest, NoOutputReplacesAFileThatWasGiven) {
       "--version; cksum c.graft counter.json named.npz x.npy s";
   const std::string before = Output(sums);
   const std::pair<const char*, const char*> cases[] = {
-      {"explain counter.json -o counter.json", "the program's source"},
-      {"emit - -o counter.json <counter.json", "the program's source"},
-      {"opt counter.json --to dot -o counter.json", "the program's source"},
-      {"run counter.json --save-rng ./counter.json", "the program's source"},
-      {"bench c.graft -o link", "the program's source"},
-      {"compile c.graft --arch native -o c.graft", "the program's source"},
+      {"explain counter.json -o counter.json", "the program"},
+      {"emit - -o counter.json <counter.json", "the program"},
+      {"opt counter.json --to dot -o counter.json", "the program"},
+      {"opt c.graft -o link", "the program"},
+      {"opt - --pass none --to json -o c.graft <c.graft", "the program"},
+      {"run counter.json --save-rng ./counter.json", "the program"},
+      {"bench c.graft -o link", "the program"},
+      {"compile c.graft --arch native -o c.graft", "the program"},
       {"run add.json --input named.npz -o named.npz", "an input"},
       {"explain negate.mlir --input arg0=x.npy -o x.npy", "an input"},
       {"run counter.json --load-rng s -o s", "the file of --load-rng"},
@@ -175,6 +177,9 @@ TEST_F(CommandTest, NamesStayText) {
     EXPECT_FALSE(Contains(shown, "\nz")) << call;
   }
   EXPECT_FALSE(Contains(Output("opt odd.json --pass none --to dot"), "\x1B"));
+  folder_.Write("size.json",
+                absl::StrReplaceAll(kSqrtAdd, {{"*", R"(N\u009b)"}}));
+  EXPECT_TRUE(Contains(Output("info size.json"), R"(x: f32[N\xc2\x9b])"));
   ExpectFailure("run odd.json --input named.npz -o r.npz", 1, "rename it");
   Interpret("run odd.json --input named.npz -o r.safetensors");
   const Tensor x = MakeTensor(kF32, {}, {1});

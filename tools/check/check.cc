@@ -1,4 +1,6 @@
-// `graft check`: finds the files, shares them among threads, and reports.
+// Finds the files, shares them among threads, and reports.
+
+#include "tools/check/check.h"
 
 #include <algorithm>
 #include <atomic>
@@ -15,7 +17,6 @@
 #include "graft/ir/formats/program.h"
 #include "graft/ir/status.h"
 #include "tools/check/verdict.h"
-#include "tools/command/commands.h"
 #include "tools/command/io.h"
 #include "tools/command/printable.h"
 #include "tools/command/progress.h"

@@ -4,11 +4,10 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
+#include "tools/command/format_tensor.h"
 
 namespace graft::command {
 namespace {
@@ -56,14 +55,6 @@ std::string ElementText(const Tensor& tensor, int64_t i) {
   return text;
 }
 
-std::string PositionText(const Tensor& tensor, int64_t offset) {
-  std::vector<int64_t> at(tensor.rank());
-  for (int axis = tensor.rank(); axis-- > 0; offset /= tensor.dims()[axis]) {
-    at[axis] = offset % tensor.dims()[axis];
-  }
-  return absl::StrCat("[", absl::StrJoin(at, ", "), "]");
-}
-
 std::optional<std::string> Compare(const Tensor& value, const Tensor& expected,
                                    Metric metric, Limit limit) {
   if (value.type() != expected.type()) {
@@ -92,7 +83,7 @@ std::optional<std::string> Compare(const Tensor& value, const Tensor& expected,
   return absl::StrFormat(
       "%d of %d elements differ; the worst, at %s, is %s, not %s: off by %g%s, "
       "where %s%g is allowed",
-      count, value.size(), PositionText(value, worst),
+      count, value.size(), FormatPosition(value, worst),
       ElementText(value, worst), ElementText(expected, worst), largest,
       limit.unit, limit.least > 0 ? absl::StrCat(limit.least, " to ") : "",
       limit.most);
@@ -112,16 +103,8 @@ double MeanMagnitude(const Tensor& tensor) {
 }  // namespace
 
 double EpsilonOf(ElementType element) {
-  switch (RealPartOf(element)) {
-    case ElementType::kBF16:
-      return 0x1p-7;
-    case ElementType::kF16:
-      return 0x1p-10;
-    case ElementType::kF32:
-      return 0x1p-23;
-    default:
-      return 0x1p-52;
-  }
+  return std::ldexp(
+      1.0, -static_cast<int>(FormatOf(RealPartOf(element)).mantissa_bits));
 }
 
 std::optional<std::string> FindMismatch(const Tensor& value,
@@ -144,10 +127,10 @@ std::optional<std::string> FindMismatch(const Tensor& value,
 
 std::optional<std::string> FindDisagreement(const Tensor& value,
                                             const Tensor& expected) {
-  const double epsilon = EpsilonOf(expected.element());
   const double mean = MeanMagnitude(expected);
   const auto ulps = [&](double a, double b) {
-    return std::fabs(a - b) / std::max(std::fabs(b), mean) / epsilon;
+    return std::fabs(a - b) / std::max(std::fabs(b), mean) /
+           EpsilonOf(expected.element());
   };
   return Compare(value, expected, ulps,
                  {0, IsHalf(expected.element()) ? 4.0 : 32.0, " ULP"});

@@ -9,6 +9,8 @@
 #include "graft/ir/interpreter/interpreter.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/lowerings/inline.h"
+#include "graft/rewrite/target.h"
 #include "tools/check/comparison.h"
 
 namespace graft::command {
@@ -32,9 +34,10 @@ std::vector<Type> WidenedTypes(absl::Span<const Value> values) {
 // An op whose meaning is tied to its type computes as before.
 void CloneWidened(const Op& op, Cloner& cloner) {
   Builder& b = cloner.builder();
-  const bool keeps_type = op.Is(Opcode::kConstant) ||
-                          op.Is(Opcode::kBitcastConvert) ||
-                          op.info().name == "next_after";
+  const bool keeps_type =
+      op.Is(Opcode::kConstant) || op.Is(Opcode::kBitcastConvert) ||
+      op.Is(Opcode::kReinterpret) || op.Is(Opcode::kRngBitGenerator) ||
+      op.Is(Opcode::kNextAfter);
   OpSpec spec{op.opcode(), cloner(op.operands()), op.attributes(),
               keeps_type ? TypesOf(op.results()) : WidenedTypes(op.results())};
   for (int i = 0; keeps_type && i < op.num_operands(); ++i) {
@@ -79,7 +82,9 @@ double NormwiseError(const Tensor& value, const Tensor& truth) {
 
 absl::StatusOr<std::vector<Tensor>> InterpretWidened(
     const Module& module, absl::Span<const Tensor> inputs) {
-  const Function& function = module.main();
+  GRAFT_ASSIGN_OR_RETURN(Module inlined, CloneModule(module));
+  GRAFT_RETURN_IF_ERROR(Inline(inlined, {}));
+  const Function& function = inlined.main();
   Module wide;
   Builder b(wide.AddFunction("main"));
   std::vector<Value> arguments;

@@ -13,7 +13,7 @@
 
 namespace graft::command {
 
-// Interprets a module of one function, with every float made f64 or c128.
+// Interprets a module with every float made f64 or c128.
 absl::StatusOr<std::vector<Tensor>> InterpretWidened(
     const Module& module, absl::Span<const Tensor> inputs);
 

@@ -1,4 +1,4 @@
-// The inputs that a test program is run with.
+// Sizes and inputs that meet a program's requirements.
 
 #ifndef GRAFT_TOOLS_CHECK_TEST_INPUTS_H_
 #define GRAFT_TOOLS_CHECK_TEST_INPUTS_H_
@@ -8,17 +8,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "graft/ir/module.h"
 #include "graft/ir/signature.h"
 #include "graft/ir/tensor.h"
 #include "tools/command/random_inputs.h"
 
 namespace graft::command {
-
-// Makes inputs of the constants that hold data, so that nothing is folded, and
-// returns their values. The initial values of reductions stay constants, and so
-// do scalars where they are used in a region.
-std::vector<Tensor> LiftConstants(Function& function);
 
 // Sizes for the symbols that meet the requirements, each as near to `size` as a
 // short search finds.

@@ -9,8 +9,10 @@
 #include "graft/ir/interpreter/interpreter.h"
 #include "graft/ir/status.h"
 #include "tools/check/comparison.h"
+#include "tools/check/lift_constants.h"
 #include "tools/check/rounding.h"
 #include "tools/check/test_inputs.h"
+#include "tools/command/inputs.h"
 
 namespace graft::command {
 namespace {
@@ -55,19 +57,23 @@ class Failures {
   Failures(const Module& module, bool explains_rounding)
       : module_(module), explains_rounding_(explains_rounding) {}
 
-  absl::Status Add(const std::string& mismatch, const Tensors& inputs,
-                   size_t output, const Tensor& value, const Tensor& expected) {
+  void Add(const std::string& mismatch, const Tensors& inputs, size_t output,
+           const Tensor& value, const Tensor& expected) {
     lines_.push_back(mismatch);
-    if (!explains_rounding_) return absl::OkStatus();
-    GRAFT_ASSIGN_OR_RETURN(const Tensors wide,
-                           InterpretWidened(module_, inputs));
+    if (!explains_rounding_) return;
+    const absl::StatusOr<Tensors> wide = InterpretWidened(module_, inputs);
+    if (!wide.ok()) {
+      all_are_rounding_ = false;
+      lines_.push_back(
+          absl::StrCat("it can't be run in f64: ", wide.status().message()));
+      return;
+    }
     const RoundingVerdict verdict =
-        JudgeRounding(value, expected, wide[output]);
+        JudgeRounding(value, expected, (*wide)[output]);
     all_are_rounding_ &= verdict.is_only_rounding;
     lines_.push_back(absl::StrCat(
         verdict.is_only_rounding ? "only rounding: " : "more than rounding: ",
         verdict.explanation));
-    return absl::OkStatus();
   }
 
   Verdict Sum() const {
@@ -101,10 +107,9 @@ absl::StatusOr<Verdict> RunChecks(TestProgram& test,
     const Tensor& value = outputs[2 * i];
     const Tensor expected = stated[i].value_or(outputs[2 * i + 1]);
     if (const auto mismatch = FindMismatch(value, expected, test.checks[i])) {
-      GRAFT_RETURN_IF_ERROR(
-          failures.Add(absl::StrCat("line ", test.checks[i].location.line(),
-                                    ": ", *mismatch),
-                       inputs, 2 * i, value, expected));
+      failures.Add(absl::StrCat("line ", test.checks[i].location.line(), ": ",
+                                *mismatch),
+                   inputs, 2 * i, value, expected);
     }
   }
   return failures.Sum();
@@ -141,10 +146,9 @@ absl::StatusOr<Verdict> CompareWithInterpreter(
     for (size_t i = 0; i < outputs.size(); ++i) {
       const auto mismatch = FindDisagreement(outputs[i], expected[i]);
       if (!mismatch) continue;
-      GRAFT_RETURN_IF_ERROR(failures.Add(
-          absl::StrCat(signature.outputs[i].name, ", a ",
-                       expected[i].type().ToString(), ": ", *mismatch),
-          inputs, i, outputs[i], expected[i]));
+      failures.Add(absl::StrCat(signature.outputs[i].name, ", a ",
+                                expected[i].type().ToString(), ": ", *mismatch),
+                   inputs, i, outputs[i], expected[i]);
     }
   }
   return failures.Sum();

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "graft/ir/formats/stablehlo.h"
-#include "tools/command/commands.h"
+#include "tools/check/check.h"
 
 namespace graft::command {
 

@@ -1,4 +1,4 @@
-// `graft run` and `graft bench`.
+#include "tools/command/call.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -10,7 +10,6 @@
 #include "graft/ir/formats/file.h"
 #include "graft/ir/status.h"
 #include "tools/command/check_nan.h"
-#include "tools/command/commands.h"
 #include "tools/command/data_files.h"
 #include "tools/command/format_tensor.h"
 #include "tools/command/io.h"

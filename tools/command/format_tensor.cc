@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 
 namespace graft::command {
 namespace {
@@ -211,6 +212,14 @@ class Layout {
 
 std::string FormatTensor(const Tensor& tensor) {
   return tensor.size() == 0 ? "[]" : Layout(tensor).Format();
+}
+
+std::string FormatPosition(const Tensor& tensor, int64_t position) {
+  std::vector<int64_t> at(tensor.rank());
+  for (int axis = tensor.rank(); axis-- > 0; position /= tensor.dims()[axis]) {
+    at[axis] = position % tensor.dims()[axis];
+  }
+  return absl::StrCat("[", absl::StrJoin(at, ", "), "]");
 }
 
 }  // namespace graft::command

@@ -104,14 +104,14 @@ absl::Status DescribeProgram(const std::string& file) {
   const auto list = [&](const char* noun, const std::vector<Port>& ports) {
     for (const Port& port : ports) {
       absl::StrAppend(&text, noun, Printable(port.name), ": ",
-                      port.type.ToString(),
+                      Printable(port.type.ToString()),
                       port.default_value ? ", with a default\n" : "\n");
     }
   };
   list("input    ", signature.inputs);
   list("output   ", signature.outputs);
   for (const Requirement& fact : signature.requirements) {
-    absl::StrAppend(&text, "requires ", fact.ToString(), "\n");
+    absl::StrAppend(&text, "requires ", Printable(fact.ToString()), "\n");
   }
   for (const CompiledFile::Code& code : program.code) {
     absl::StrAppend(&text, "code     ", Printable(code.arch),

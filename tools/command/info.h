@@ -9,6 +9,10 @@
 
 namespace graft::command {
 
+inline constexpr char kInfoExamples[] = R"(Examples:
+  graft info
+  graft info model.mlir)";
+
 // Prints what works on this machine, and why the rest does not.
 absl::Status DescribeMachine();
 // Prints a program's inputs, outputs and requirements, and a compiled file's

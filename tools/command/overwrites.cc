@@ -46,7 +46,7 @@ absl::Status Refusal(const std::string& path, const char* option,
 absl::Status CheckOutput(const std::string& path, const char* option,
                          const NamedFiles& files) {
   if (Replaces(path, files.program)) {
-    return Refusal(path, option, "the program's source");
+    return Refusal(path, option, "the program");
   }
   for (const std::string& input : files.inputs) {
     if (ReplacesInput(path, input)) return Refusal(path, option, "an input");

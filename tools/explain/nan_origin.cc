@@ -15,6 +15,7 @@
 #include "graft/ir/interpreter/frame.h"
 #include "graft/ir/loop.h"
 #include "graft/ir/status.h"
+#include "tools/command/format_tensor.h"
 #include "tools/explain/nan_tags.h"
 
 namespace graft::explain {
@@ -29,15 +30,6 @@ constexpr int kRanges = NanTags::kLargest - 2;
 constexpr int kOtherEvent = kRanges + 1;
 constexpr int kLiteral = kRanges + 2;
 constexpr int kNoNan = NanTags::kNoNan;
-
-std::string Coordinates(const Tensor& tensor, int64_t position) {
-  std::vector<int64_t> at(tensor.rank());
-  for (int d = tensor.rank() - 1; d >= 0; --d) {
-    at[d] = position % tensor.dims()[d];
-    position /= tensor.dims()[d];
-  }
-  return absl::StrCat("[", absl::StrJoin(at, ", "), "]");
-}
 
 // Elementwise ops broadcast their scalars.
 int64_t PositionIn(const Tensor& operand, int64_t i) {
@@ -253,8 +245,8 @@ class Tracer : public interpreter::Observer {
     origin.is_constant = is_literal;
     // A combiner on scalars may be running on many of them at once.
     if (result.rank() > 0 && !op.result().type().is_scalar()) {
-      absl::StrAppend(&origin.what, " at ", Coordinates(result, i), " of ",
-                      result.type().ToString());
+      absl::StrAppend(&origin.what, " at ", command::FormatPosition(result, i),
+                      " of ", result.type().ToString());
     }
     if (!is_literal) origin.what += Cause(op, frame, i);
     for (const Running& outer : running_) {
@@ -339,7 +331,7 @@ std::string DescribeNans(const Tensor& tensor) {
   const NanTags tags(tensor);
   return absl::StrCat(tags.CountNans(), " of ", tensor.size(),
                       " elements, first at ",
-                      Coordinates(tensor, tags.FirstNan()));
+                      command::FormatPosition(tensor, tags.FirstNan()));
 }
 
 }  // namespace graft::explain

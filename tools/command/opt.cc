@@ -1,20 +1,16 @@
-// `graft opt` and `graft emit`.
-
-#include <unistd.h>
+#include "tools/command/opt.h"
 
 #include <cstdio>
-#include <optional>
-#include <utility>
 
+#include "graft/backends/emit.h"
 #include "graft/ir/formats/dot.h"
 #include "graft/ir/formats/file.h"
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/text.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/target.h"
-#include "tools/command/commands.h"
 #include "tools/command/io.h"
-#include "tools/command/progress.h"
+#include "tools/command/overwrites.h"
 
 namespace graft::command {
 namespace {
@@ -32,7 +28,12 @@ absl::Status PrintAfter(const Pass& pass, const Module& module) {
 }  // namespace
 
 absl::Status Opt(const OptArguments& arguments) {
-  GRAFT_ASSIGN_OR_RETURN(Module module, LoadProgram(arguments.file));
+  GRAFT_ASSIGN_OR_RETURN(CompiledFile program, LoadWithCode(arguments.file));
+  // In place, a picture would lose the program, and any form would lose code.
+  if (arguments.form == GraphForm::kDot || !program.code.empty()) {
+    GRAFT_RETURN_IF_ERROR(CheckOverwrites({arguments.file, arguments.output}));
+  }
+  Module& module = program.graph;
   GRAFT_ASSIGN_OR_RETURN(const Target target, TargetOf(arguments.target));
   GRAFT_RETURN_IF_ERROR(
       RunPasses(arguments.passes, target, module,
@@ -40,19 +41,6 @@ absl::Status Opt(const OptArguments& arguments) {
   GRAFT_ASSIGN_OR_RETURN(const std::string text,
                          Format(module, arguments.form));
   return Print(text, arguments.output);
-}
-
-absl::Status EmitCode(const EmitArguments& arguments) {
-  if (arguments.options.form == CodeForm::kCubin &&
-      IsStandardOutput(arguments.output) && isatty(STDOUT_FILENO)) {
-    return Invalid("a cubin is binary; write it to a file with -o");
-  }
-  GRAFT_ASSIGN_OR_RETURN(Module module, LoadProgram(arguments.file));
-  std::optional<Progress> progress("compiling " + arguments.file);
-  GRAFT_ASSIGN_OR_RETURN(const std::string code,
-                         Emit(std::move(module), arguments.options));
-  progress.reset();
-  return Print(code, arguments.output);
 }
 
 }  // namespace graft::command
