@@ -1,7 +1,6 @@
 #include "graft/ir/element_ops.h"
 
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "graft/ir/formats/stablehlo.h"
@@ -14,13 +13,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-
-constexpr double kInf = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-Tensor Vector(ElementType type, const std::vector<double>& values) {
-  return MakeTensor(type, {std::ssize(values)}, values);
-}
 
 Tensor State(const std::vector<uint64_t>& words) {
   Tensor state = *Tensor::Allocate(kU64, {std::ssize(words)});
@@ -39,7 +31,7 @@ class ElementOpsTest : public BackendTest {
                     is_symbolic ? Type::Ranked(x.element(), {size}) : x.type());
   }
   Value In(ElementType type, const std::vector<double>& values) {
-    return In(Vector(type, values));
+    return In(MakeVector(type, values));
   }
 
   void Expect(Value value, const Tensor& expected) {
@@ -47,15 +39,13 @@ class ElementOpsTest : public BackendTest {
     expected_.push_back(expected);
   }
   void Expect(Value value, const std::vector<double>& expected) {
-    Expect(Flatten(value), Vector(value.element(), expected));
+    Expect(Flatten(value), MakeVector(value.element(), expected));
   }
 
   void Check() {
     ASSERT_OK_AND_ASSIGN(const Executable program,
                          Compile(std::move(b_), options()));
-    std::vector<TensorView> views;
-    for (const Tensor& input : inputs_) views.push_back(input.view());
-    ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> results, program.Run(views));
+    ASSERT_OK_AND_ASSIGN(const Tensors results, program.Run(ViewsOf(inputs_)));
     for (size_t i = 0; i < results.size(); ++i) {
       EXPECT_TRUE(TensorsMatch(results[i], expected_[i]))
           << "expectation " << i;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <random>
 #include <vector>
 
@@ -18,8 +17,6 @@ namespace {
 using enum ElementType;
 using enum Opcode;
 
-constexpr double kInf = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr int64_t kSamples = 1024;
 
 // One op on operands of its own.
@@ -38,14 +35,12 @@ absl::StatusOr<Results> RunCalls(const std::vector<Call>& calls,
                                  const CompileOptions& options) {
   Builder b;
   std::vector<Tensor> inputs;
-  std::vector<TensorView> views;
   for (const Call& call : calls) {
     OpSpec spec = {call.opcode};
     for (const Tensor& operand : call.operands) {
       spec.operands.push_back(
           b.Input(absl::StrCat("x", inputs.size()), operand.type()));
       inputs.push_back(operand);
-      views.push_back(operand.view());
     }
     b.Output(absl::StrCat("y", inputs.size()), b.Make(std::move(spec)));
   }
@@ -54,7 +49,7 @@ absl::StatusOr<Results> RunCalls(const std::vector<Call>& calls,
   GRAFT_ASSIGN_OR_RETURN(results.interpreted, Interpret(module, inputs));
   GRAFT_ASSIGN_OR_RETURN(const Executable program,
                          Compile(std::move(module), options));
-  GRAFT_ASSIGN_OR_RETURN(results.actual, program.Run(views));
+  GRAFT_ASSIGN_OR_RETURN(results.actual, program.Run(ViewsOf(inputs)));
   return results;
 }
 
@@ -63,17 +58,24 @@ struct Range {
   double high;
 };
 
-// Half are uniform, and half have a uniform exponent.
+// Some have a uniform exponent, some lie near a root or a pole at 1 or 2, and
+// the rest are uniform.
 Tensor Sample(ElementType type, Range range, std::mt19937_64& random) {
   const FloatFormat format = FormatOf(RealPartOf(type));
   const int max_exponent = 1 << (format.exponent_bits - 1);
+  const auto digits = static_cast<double>(format.mantissa_bits);
   const auto uniform = [&](double low, double high) {
     return low + (high - low) * static_cast<double>(random() >> 11) * 0x1p-53;
   };
   const auto draw = [&] {
-    const double wide = std::exp2(uniform(-max_exponent - 8, max_exponent)) *
-                        (random() % 2 == 0 ? 1 : -1);
-    if (random() % 2 == 0 && range.low < wide && wide < range.high) return wide;
+    const double wide =
+        std::exp2(uniform(-max_exponent - digits, max_exponent));
+    const double near = std::round(uniform(1, 2)) +
+                        uniform(-1, 1) * std::exp2(uniform(-digits, 0));
+    const double special =
+        (random() % 3 == 0 ? near : wide) * (random() % 2 == 0 ? 1 : -1);
+    if (random() % 3 != 0 && range.low < special && special < range.high)
+      return special;
     const double limit = std::exp2(uniform(0, 10));
     return uniform(std::max(range.low, -limit), std::min(range.high, limit));
   };
@@ -141,19 +143,16 @@ TEST_P(FunctionsTest, KnownValues) {
        {25.01730935051015, 32.46968582808885, kInf, kNan, kInf, kNan, kNan}},
       // clang-format on
   };
-  const auto vector = [](const std::vector<double>& values) {
-    return MakeTensor(kF64, {std::ssize(values)}, values);
-  };
   std::vector<Call> calls;
   for (const auto& c : cases) {
     calls.push_back({c.opcode});
     for (const auto& values : c.operands)
-      calls.back().operands.push_back(vector(values));
+      calls.back().operands.push_back(MakeVector(kF64, values));
   }
   ASSERT_OK_AND_ASSIGN(const Results results, RunCalls(calls, options()));
   for (size_t i = 0; i < calls.size(); ++i) {
-    EXPECT_TRUE(
-        WithinUlp(calls[i], results.actual[i], vector(cases[i].expected), 4));
+    EXPECT_TRUE(WithinUlp(calls[i], results.actual[i],
+                          MakeVector(kF64, cases[i].expected), 4));
   }
 }
 
@@ -188,7 +187,7 @@ constexpr RealCase kRealCases[] = {
 
 TEST_P(FormulasTest, RealFunctionsKeepTheirBounds) {
   std::mt19937_64 random(1);
-  for (const ElementType type : {kBF16, kF32, kF64}) {
+  for (const ElementType type : {kF16, kBF16, kF32, kF64}) {
     std::vector<Call> calls;
     for (const RealCase& c : kRealCases) {
       Tensor x = Sample(type, c.range, random);
@@ -210,11 +209,13 @@ TEST_P(FormulasTest, RealFunctionsKeepTheirBounds) {
 
 TEST_P(FormulasTest, TheTailsOfErfInv) {
   std::vector<double> near_one;
-  for (int i = 4; i < 4 * 53; ++i) near_one.push_back(1 - std::exp2(-0.25 * i));
+  for (int i = 4; i < 4 * 53; ++i) {
+    const double x = 1 - std::exp2(-0.25 * i);
+    near_one.insert(near_one.end(), {x, -x});
+  }
   std::vector<Call> calls;
   for (const ElementType type : {kF32, kF64}) {
-    calls.push_back(
-        {kErfInv, {MakeTensor(type, {std::ssize(near_one)}, near_one)}});
+    calls.push_back({kErfInv, {MakeVector(type, near_one)}});
   }
   ASSERT_OK_AND_ASSIGN(const Results results, RunCalls(calls, options()));
   EXPECT_TRUE(
@@ -263,7 +264,7 @@ TEST_P(FormulasTest, ComplexFunctionsKeepTheirBounds) {
     ASSERT_OK_AND_ASSIGN(const Results results, RunCalls(calls, options()));
     for (size_t i = 0; i < calls.size(); ++i) {
       EXPECT_TRUE(
-          WithinUlp(calls[i], results.actual[i], results.interpreted[i], 6));
+          WithinUlp(calls[i], results.actual[i], results.interpreted[i], 4));
     }
   }
 }

@@ -1,53 +1,69 @@
-// The accuracy of the CPU prelude's elementary functions.
+// The accuracy of the elementary functions, against long double.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
-#include <memory>
 #include <random>
+#include <string>
 #include <vector>
 
 #include "tests/backends/prelude_kernels.h"
+#include "tests/backends/run_program.h"
+#include "tests/support/backends.h"
 
 namespace graft {
 namespace {
 
 using Exact = long double;
 
+// In ULP, as docs/generated-code.md lists them for the CPU.
+struct Bounds {
+  double plain;
+  double with_fma = plain;
+  double with_avx512 = with_fma;
+};
+
 struct MathsFunction {
-  const char* call;
+  Opcode opcode;
   Exact (*exact)(Exact a, Exact b);
-  // In ULP, as docs/generated-code.md lists them.
-  double f32_bound;
-  double f64_bound;
+  Bounds f32;
+  Bounds f64;
+
+  int arity() const { return InfoOf(opcode).operands.least; }
+  template <typename T>
+  const Bounds& bounds() const {
+    return sizeof(T) == 4 ? f32 : f64;
+  }
 };
 
+using enum Opcode;
+
+// clang-format off
 constexpr MathsFunction kFunctions[] = {
-    {"Atan2(a, b)", [](Exact a, Exact b) { return std::atan2(a, b); }, 1.5,
-     1.5},
-    {"Cbrt(a)", [](Exact a, Exact) { return std::cbrt(a); }, 1, 1},
-    {"Cos(a)", [](Exact a, Exact) { return std::cos(a); }, 1.6, 1},
-    {"Erf(a)", [](Exact a, Exact) { return std::erf(a); }, 1.4, 1.3},
-    {"Exp(a)", [](Exact a, Exact) { return std::exp(a); }, 1.3, 1.3},
-    {"Expm1(a)", [](Exact a, Exact) { return std::expm1(a); }, 1.7, 2},
-    {"Log(a)", [](Exact a, Exact) { return std::log(a); }, 1, 1},
-    {"Log1p(a)", [](Exact a, Exact) { return std::log1p(a); }, 1.1, 1.1},
-    {"Logistic(a)", [](Exact a, Exact) { return 1 / (1 + std::exp(-a)); }, 2.5,
-     2.5},
-    {"Power(a, b)", [](Exact a, Exact b) { return std::pow(a, b); }, 1, 1},
-    {"Remainder(a, b)", [](Exact a, Exact b) { return std::fmod(a, b); }, 0, 0},
-    {"Rsqrt(a)", [](Exact a, Exact) { return 1 / std::sqrt(a); }, 1.5, 1.5},
-    {"Sin(a)", [](Exact a, Exact) { return std::sin(a); }, 1.6, 1},
-    {"Sqrt(a)", [](Exact a, Exact) { return std::sqrt(a); }, 0.5, 0.5},
-    {"Tan(a)", [](Exact a, Exact) { return std::tan(a); }, 1, 1},
-    {"Tanh(a)", [](Exact a, Exact) { return std::tanh(a); }, 2.7, 2.7},
+    {kAtan2, [](Exact a, Exact b) { return std::atan2(a, b); }, {1.5, 1}, {1.5, 1}},
+    {kCbrt, [](Exact a, Exact) { return std::cbrt(a); }, {1}, {1}},
+    {kCos, [](Exact a, Exact) { return std::cos(a); }, {1.6}, {1}},
+    {kDivide, [](Exact a, Exact b) { return a / b; }, {0.5}, {0.5}},
+    {kErf, [](Exact a, Exact) { return std::erf(a); }, {1.4}, {1.3}},
+    {kExp, [](Exact a, Exact) { return std::exp(a); }, {1.3, 1}, {1.3}},
+    {kExpm1, [](Exact a, Exact) { return std::expm1(a); }, {1.7}, {2}},
+    {kLog, [](Exact a, Exact) { return std::log(a); }, {1}, {1}},
+    {kLog1p, [](Exact a, Exact) { return std::log1p(a); }, {1.1}, {1.1}},
+    {kLogistic, [](Exact a, Exact) { return 1 / (1 + std::exp(-a)); }, {2.5}, {2.5}},
+    {kPower, [](Exact a, Exact b) { return std::pow(a, b); }, {1}, {1}},
+    {kRemainder, [](Exact a, Exact b) { return std::fmod(a, b); }, {0}, {0}},
+    {kRsqrt, [](Exact a, Exact) { return 1 / std::sqrt(a); }, {1.5, 1.5, 1.1}, {1.5}},
+    {kSin, [](Exact a, Exact) { return std::sin(a); }, {1.6}, {1}},
+    {kSqrt, [](Exact a, Exact) { return std::sqrt(a); }, {0.5}, {0.5}},
+    {kTan, [](Exact a, Exact) { return std::tan(a); }, {1}, {1}},
+    {kTanh, [](Exact a, Exact) { return std::tanh(a); }, {2.7, 2.7, 1.1}, {2.7}},
 };
-
-constexpr int64_t kSamples = 1 << 16;
+// clang-format on
 
 // The two operands: every pair of special values, then seeded numbers.
 template <typename T>
-std::vector<Tensor> Samples(ElementType element) {
+Tensors Samples(ElementType element, size_t count) {
   using Limits = std::numeric_limits<T>;
   const T overflow = std::log(Limits::max());
   std::vector<T> special = {Limits::quiet_NaN()};
@@ -85,12 +101,11 @@ std::vector<Tensor> Samples(ElementType element) {
     a.insert(a.end(), special.size(), x);
     b.insert(b.end(), special.begin(), special.end());
   }
-  while (a.size() < kSamples) {
+  while (a.size() < count) {
     a.push_back(draw());
     b.push_back(draw());
   }
-  return {MakeTensor(element, {kSamples}, a),
-          MakeTensor(element, {kSamples}, b)};
+  return {MakeVector(element, a), MakeVector(element, b)};
 }
 
 // Infinite if a NaN, an infinity or the sign of a zero is wrong.
@@ -111,43 +126,86 @@ template <typename T>
 void ExpectWithin(double bound, const MathsFunction& function,
                   const std::vector<Tensor>& operands, const Tensor& result) {
   const absl::Span<T> a = operands[0].As<T>(), b = operands[1].As<T>();
-  std::vector<double> errors(kSamples);
-  for (int64_t i = 0; i < kSamples; ++i) {
+  std::vector<double> errors(a.size());
+  for (size_t i = 0; i < a.size(); ++i) {
     errors[i] = ErrorInUlp(result.As<T>()[i], function.exact(a[i], b[i]));
   }
   const auto worst =
       std::max_element(errors.begin(), errors.end()) - errors.begin();
-  EXPECT_LE(errors[worst], bound) << "a = " << a[worst] << ", b = " << b[worst]
-                                  << " gives " << result.As<T>()[worst];
+  EXPECT_LE(errors[worst], bound)
+      << InfoOf(function.opcode).name << " of " << NameOf(result.element())
+      << " a = " << a[worst] << ", b = " << b[worst] << " gives "
+      << result.As<T>()[worst];
 }
 
 template <typename T>
-void CheckFunctions(ElementType element, double MathsFunction::*bound) {
-  const std::vector<Tensor> operands = Samples<T>(element);
+void CheckPrelude(ElementType element) {
+  const Tensors operands = Samples<T>(element, 1 << 16);
   KernelBatch batch;
+  double Bounds::*level = nullptr;
+  batch.Add("*(int*)p[0] = kRegisterBytes == 64 ? 2 : kHasFma;\n",
+            [&](KernelBatch::Kernel* kernel) {
+              int found = 0;
+              void* const buffers[] = {&found};
+              kernel(buffers, nullptr);
+              level = std::array{&Bounds::plain, &Bounds::with_fma,
+                                 &Bounds::with_avx512}[found];
+            });
   Tensor on_scalars;
   for (const MathsFunction& function : kFunctions) {
-    batch.AddMap(function.call, 1, operands, element,
-                 [&](const Tensor& result) {
-                   on_scalars = result;
-                   ExpectWithin<T>(function.*bound, function, operands, result);
-                 });
+    const std::string call =
+        absl::StrCat(InfoOf(function.opcode).cpp_name,
+                     function.arity() == 1 ? "(a)" : "(a, b)");
+    batch.AddMap(call, 1, operands, element, [&](const Tensor& result) {
+      on_scalars = result;
+      ExpectWithin<T>(function.bounds<T>().*level, function, operands, result);
+    });
     for (const int lanes : {2, 4, 8, 16, 32}) {
-      batch.AddMap(function.call, lanes, operands, element,
-                   [&](const Tensor& result) {
-                     EXPECT_TRUE(TensorsMatch(result, on_scalars));
-                   });
+      batch.AddMap(call, lanes, operands, element, [&](const Tensor& result) {
+        EXPECT_TRUE(TensorsMatch(result, on_scalars));
+      });
     }
   }
   batch.CompileAndCheck();
 }
 
 TEST(MathsTest, SinglesAreAccurateAndAlikeAtEveryWidth) {
-  CheckFunctions<float>(ElementType::kF32, &MathsFunction::f32_bound);
+  CheckPrelude<float>(ElementType::kF32);
 }
 
 TEST(MathsTest, DoublesAreAccurateAndAlikeAtEveryWidth) {
-  CheckFunctions<double>(ElementType::kF64, &MathsFunction::f64_bound);
+  CheckPrelude<double>(ElementType::kF64);
+}
+
+template <typename T>
+void CheckProgram(ElementType element, const CompileOptions& options) {
+  const Tensors operands = Samples<T>(element, 1 << 13);
+  const ProgramBody all = [](Builder& b, const Values& x) {
+    Values results;
+    for (const MathsFunction& function : kFunctions) {
+      results.push_back(b.Make(
+          {function.opcode, Values(x.begin(), x.begin() + function.arity())}));
+    }
+    return results;
+  };
+  ASSERT_OK_AND_ASSIGN(const Tensors results,
+                       RunProgram(operands, all, options));
+  for (size_t i = 0; i < results.size(); ++i) {
+    const MathsFunction& function = kFunctions[i];
+    const double on_cpu = function.bounds<T>().plain;
+    // IEEE 754 says how those of at most half an ULP round.
+    const bool is_shared = options.backend == Backend::kCpu || on_cpu <= 0.5;
+    ExpectWithin<T>(is_shared ? on_cpu : 3, function, operands, results[i]);
+  }
+}
+
+class ElementaryFunctionsTest : public BackendTest {};
+GRAFT_TEST_ON_ALL_BACKENDS(ElementaryFunctionsTest);
+
+// On the emulator, this measures the C library in place of CUDA's.
+TEST_P(ElementaryFunctionsTest, KeepTheirBounds) {
+  CheckProgram<float>(ElementType::kF32, options());
+  CheckProgram<double>(ElementType::kF64, options());
 }
 
 TEST(MathsTest, FamiliarValuesAreExact) {

@@ -9,12 +9,15 @@
 
 #include "graft/backends/executable.h"
 #include "graft/ir/status.h"
+#include "graft/rewrite/pass.h"
+#include "tests/support/testing.h"
 
 namespace graft {
 
+using Values = std::vector<Value>;
+
 // Maps a program's inputs to its outputs.
-using ProgramBody =
-    std::function<std::vector<Value>(Builder&, const std::vector<Value>&)>;
+using ProgramBody = std::function<Values(Builder&, const Values&)>;
 
 inline absl::StatusOr<Module> BuildProgram(
     const std::vector<std::string>& input_types, const ProgramBody& body) {
@@ -29,6 +32,18 @@ inline absl::StatusOr<Module> BuildProgram(
   return std::move(b).Finish();
 }
 
+// The program as the pass `last` leaves it.
+inline Module BuildThrough(absl::string_view last, const Target& target,
+                           const std::vector<std::string>& input_types,
+                           const ProgramBody& body) {
+  absl::StatusOr<Module> module = BuildProgram(input_types, body);
+  EXPECT_OK(module);
+  Pipeline passes = DefaultPipeline();
+  while (passes.back().name != last) passes.pop_back();
+  EXPECT_OK(RunPasses(passes, target, *module));
+  return *std::move(module);
+}
+
 inline absl::StatusOr<Executable> CompileProgram(
     const std::vector<std::string>& input_types, const ProgramBody& body,
     const CompileOptions& options) {
@@ -38,10 +53,7 @@ inline absl::StatusOr<Executable> CompileProgram(
 
 inline absl::StatusOr<std::vector<Tensor>> Call(
     const Executable& executable, const std::vector<Tensor>& inputs) {
-  std::vector<TensorView> views;
-  views.reserve(inputs.size());
-  for (const Tensor& input : inputs) views.push_back(input.view());
-  return executable.Run(views);
+  return executable.Run(ViewsOf(inputs));
 }
 
 // Compiles for the inputs' own static types.

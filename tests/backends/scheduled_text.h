@@ -20,13 +20,6 @@ inline absl::StatusOr<Executable> CompileScheduled(absl::string_view text,
   return Compile(std::move(module), options);
 }
 
-inline std::vector<TensorView> ViewsOf(const std::vector<Tensor>& tensors) {
-  std::vector<TensorView> views;
-  views.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) views.push_back(tensor.view());
-  return views;
-}
-
 // `executable` was compiled from `text`.
 inline void ExpectAsInterpreted(const Executable& executable,
                                 absl::string_view text,

@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include "absl/strings/match.h"
-#include "graft/ir/sample_tensors.h"
 
 namespace graft {
+
 testing::AssertionResult IsOk(const absl::Status& status) {
   if (status.ok()) return testing::AssertionSuccess();
   return testing::AssertionFailure() << status;
@@ -28,6 +28,22 @@ Tensor MakeTensor(ElementType element, const std::vector<int64_t>& dims,
        ++i)
     tensor.SetReal(i, values[i]);
   return tensor;
+}
+
+Tensor MakeVector(ElementType element, const std::vector<double>& values) {
+  return MakeTensor(element, {std::ssize(values)}, values);
+}
+
+Tensor RandomTensor(ElementType element, const std::vector<int64_t>& dims,
+                    uint64_t seed) {
+  return RandomTensor(element, dims, seed, -2, 2);
+}
+
+std::vector<TensorView> ViewsOf(const Tensors& tensors) {
+  std::vector<TensorView> views;
+  views.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) views.push_back(tensor.view());
+  return views;
 }
 
 std::vector<double> ValuesOf(const Tensor& tensor) {

@@ -4,10 +4,13 @@
 #define GRAFT_TESTS_SUPPORT_TESTING_H_
 
 #include <cstdint>
+#include <cstdlib>
+#include <limits>
 #include <ostream>
 #include <string>
 #include <vector>
 
+#include "graft/ir/sample_tensors.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor.h"
 #include "gtest/gtest.h"
@@ -19,7 +22,17 @@
   ASSERT_OK(GRAFT_CONCAT(test_or_, __LINE__));          \
   target = *std::move(GRAFT_CONCAT(test_or_, __LINE__))
 
+// For a case that takes too much time or memory for every run.
+#define GRAFT_SKIP_IF_SLOW(is_slow)                            \
+  if ((is_slow) && std::getenv("GRAFT_SLOW_TESTS") == nullptr) \
+  GTEST_SKIP() << "this is slow; set GRAFT_SLOW_TESTS=1 to run it"
+
 namespace graft {
+
+using Tensors = std::vector<Tensor>;
+
+inline constexpr double kInf = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 testing::AssertionResult IsOk(const absl::Status& status);
 template <typename T>
@@ -39,10 +52,12 @@ testing::AssertionResult FailsWith(const absl::StatusOr<T>& result,
 // `values` are real, and in row-major order.
 Tensor MakeTensor(ElementType element, const std::vector<int64_t>& dims,
                   const std::vector<double>& values);
-// Floats and both complex parts lie in [low, high). Integers cover their type.
+Tensor MakeVector(ElementType element, const std::vector<double>& values);
+// With floats in [-2, 2).
 Tensor RandomTensor(ElementType element, const std::vector<int64_t>& dims,
-                    uint64_t seed, double low = -2, double high = 2);
+                    uint64_t seed);
 std::vector<double> ValuesOf(const Tensor& tensor);
+std::vector<TensorView> ViewsOf(const Tensors& tensors);
 
 // Holds if the types are equal and each element is within
 // tolerance * max(1, |expected|). Integers, NaNs and infinities must match. A
