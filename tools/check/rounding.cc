@@ -9,7 +9,7 @@
 #include "graft/ir/interpreter/interpreter.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
-#include "graft/rewrite/lowerings/inline.h"
+#include "graft/rewrite/pass.h"
 #include "graft/rewrite/target.h"
 #include "tools/check/comparison.h"
 
@@ -83,7 +83,8 @@ double NormwiseError(const Tensor& value, const Tensor& truth) {
 absl::StatusOr<std::vector<Tensor>> InterpretWidened(
     const Module& module, absl::Span<const Tensor> inputs) {
   GRAFT_ASSIGN_OR_RETURN(Module inlined, CloneModule(module));
-  GRAFT_RETURN_IF_ERROR(Inline(inlined, {}));
+  GRAFT_ASSIGN_OR_RETURN(const Pass inliner, FindPass("inline"));
+  GRAFT_RETURN_IF_ERROR(inliner.run(inlined, {}));
   const Function& function = inlined.main();
   Module wide;
   Builder b(wide.AddFunction("main"));
