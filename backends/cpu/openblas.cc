@@ -1,5 +1,7 @@
 #include "graft/backends/cpu/openblas.h"
 
+#include <omp.h>
+
 #include <array>
 #include <cstddef>
 #include <mutex>
@@ -134,16 +136,20 @@ Routines::Routines(const Library& library, ElementType element)
       functions_(
           library
               .functions[(IsComplex(element) ? 2 : 0) +
-                         (RealPartOf(element) == ElementType::kF64 ? 1 : 0)]) {
+                         (RealPartOf(element) == ElementType::kF64 ? 1 : 0)]),
+      openmp_threads_before_(omp_get_max_threads()) {
   const std::lock_guard lock(users.mutex);
-  if (users.count++ > 0) return;
-  users.threads_before = library_.get_num_threads();
-  library_.set_num_threads(1);
+  if (users.count++ == 0) {
+    users.threads_before = library_.get_num_threads();
+    library_.set_num_threads(1);
+  }
+  omp_set_num_threads(1);
 }
 
 Routines::~Routines() {
   const std::lock_guard lock(users.mutex);
   if (--users.count == 0) library_.set_num_threads(users.threads_before);
+  omp_set_num_threads(openmp_threads_before_);
 }
 
 void Routines::Gemm(const void* alpha, const Matrix& a, const Matrix& b,

@@ -94,6 +94,9 @@ class Routines {
 
   const Library& library_;
   const Functions& functions_;
+  // OpenBLAS's OpenMP build follows this setting of its caller's thread, and
+  // overwrites it when told a number of threads.
+  const int openmp_threads_before_;
 };
 
 }  // namespace graft::blas

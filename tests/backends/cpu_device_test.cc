@@ -2,12 +2,14 @@
 
 #include <sched.h>
 
+#include <latch>
 #include <mutex>
 #include <set>
 #include <thread>
 
 #include "absl/strings/str_replace.h"
 #include "graft/backends/cpu/blas.h"
+#include "graft/backends/cpu/openblas.h"
 #include "graft/backends/cpu/threads.h"
 #include "graft/backends/shared_library.h"
 #include "tests/backends/scheduled_text.h"
@@ -198,6 +200,28 @@ TEST(CpuTrsmTest, LeavesTheProcessItsOwnBlasThreads) {
   const int before = get_threads();
   ExpectSolves({ElementType::kF32, 0, "TRANSPOSE", 2, 3, 4}, 1);
   EXPECT_EQ(get_threads(), before);
+}
+
+// OpenBLAS's OpenMP build takes its number of threads from each caller's own.
+TEST(CpuTrsmTest, OverlappingCallersEachRestAndGetBackTheirOpenMpThreads) {
+  ASSERT_OK_AND_ASSIGN(const SharedLibrary self, SharedLibrary::Open(""));
+  int (*get_threads)() = nullptr;
+  ASSERT_OK(self.Find("omp_get_max_threads", get_threads));
+  void (*set_threads)(int) = nullptr;
+  ASSERT_OK(self.Find("omp_set_num_threads", set_threads));
+  ASSERT_OK_AND_ASSIGN(const blas::Library* library, blas::Routines::Open());
+  std::latch both_inside(2);
+  const auto call = [&](int threads) {
+    set_threads(threads);
+    {
+      const blas::Routines routines(*library, ElementType::kF32);
+      both_inside.arrive_and_wait();
+      EXPECT_EQ(get_threads(), 1);
+    }
+    EXPECT_EQ(get_threads(), threads);
+  };
+  const std::jthread first(call, 5);
+  const std::jthread second(call, 7);
 }
 
 TEST(CpuTrsmTest, RefusesSizesPast32Bits) {
