@@ -79,6 +79,9 @@ struct GemmCall {
     int64_t stride = 0;
   };
   bool operator==(const GemmCall&) const = default;
+  ElementType ResultElement() const {
+    return widens ? ElementType::kF32 : element;
+  }
 
   ElementType element = ElementType::kF32;
   int64_t m = 0;

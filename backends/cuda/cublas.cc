@@ -141,7 +141,7 @@ class Handle final : public Cublas {
     const bool is_double = RealPartOf(call.element) == ElementType::kF64;
     const void* one = &kSingleOne;
     if (is_double) one = &kDoubleOne;
-    const ElementType result = call.widens ? ElementType::kF32 : call.element;
+    const ElementType result = call.ResultElement();
     const cudaDataType type = DataTypeOf(call.element);
     for (int64_t i = 0; i < call.batch; i += kMaxBatchInOneCall) {
       const auto first = [&](const GemmCall::Matrices& of) {

@@ -99,6 +99,13 @@ absl::Status CudaLibraries::FinishCholesky(const FactorCall& call,
 absl::Status CudaLibraries::Enqueue(const Step& step, void** pointers,
                                     CUstream stream) {
   if (PointerCount(step) == 0) pointers = nullptr;
+  // Given no terms, cuBLAS has been known to leave the result unwritten.
+  if (const auto* product = std::get_if<GemmCall>(&step);
+      product != nullptr && product->k == 0) {
+    const int64_t words = product->batch * product->m * product->n *
+                          ByteWidth(product->ResultElement()) / 2;
+    return EnqueueKernel("clear_product", {product->c}, {words}, stream);
+  }
   const auto* factor = std::get_if<FactorCall>(&step);
   if (factor != nullptr &&
       factor->m * factor->n > std::numeric_limits<int>::max()) {

@@ -20,6 +20,13 @@ GRAFT_KERNEL(256) point_to_matrices(i64* pointers, i64 count, i64 batch, i64 a, 
   Store<kGlobal>(pointers + i, i < batch ? a + i * a_step : b + (i - batch) * b_step);
 })";
 
+// Every element of a product is a whole number of these words.
+inline constexpr char kClearKernel[] = R"(
+GRAFT_KERNEL(256) clear_product(u16* words, i64 count) {
+  const i64 i = i64(BlockId()) * 256 + ThreadId();
+  if (i < count) Store<kGlobal>(words + i, u16(0));
+})";
+
 // The next two read elements as `width` words of 32 bits, whatever their type.
 // A library may let a NaN pass onto the diagonal. `word` holds its exponent.
 inline constexpr char kDiagonalKernel[] = R"(
@@ -47,6 +54,7 @@ GRAFT_KERNEL(256) finish_cholesky(i32* words, const i32* info, i64 count, i64 n,
 
 inline std::vector<KernelInfo> LibraryKernels() {
   return {{"point_to_matrices", kLibraryKernelThreads, kPointerKernel},
+          {"clear_product", kLibraryKernelThreads, kClearKernel},
           {"check_diagonals", kLibraryKernelThreads, kDiagonalKernel},
           {"finish_cholesky", kLibraryKernelThreads, kFinishKernel}};
 }

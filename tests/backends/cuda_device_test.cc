@@ -82,6 +82,22 @@ TEST_F(CudaTest, CompileErrorsSayWhatIsWrong) {
                 "\"nowhere\" is undefined"));
 }
 
+// The factors are left null, with leading sizes that cuBLAS would refuse.
+TEST_F(CudaTest, AProductOfNoTermsIsZeroWithoutCublas) {
+  CudaRig rig;
+  for (GemmCall call : {GemmCall{kF16}, GemmCall{kC128},
+                        GemmCall{.element = kBF16, .widens = true}}) {
+    call.batch = 3;
+    call.m = 11;
+    call.n = 9;
+    const ElementType element = call.ResultElement();
+    call.c = rig.Upload(RandomTensor(element, {3, 9, 11}, 1));
+    ASSERT_OK(rig.Run({call}));
+    EXPECT_EQ(rig.Download(call.c, element, {3, 9, 11}),
+              *Tensor::Zeros(element, {3, 9, 11}));
+  }
+}
+
 // Multiplies the solution in `x` by op(A), reading only A's used elements.
 Tensor MultiplyBack(const TrsmCall& call, const Tensor& a, const Tensor& x) {
   const auto at = [](const Tensor& t, int64_t i) {
