@@ -2,17 +2,17 @@
 
 #include "graft/backends/kernel_cache.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <map>
-#include <optional>
-#include <thread>
+#include <list>
 
 #include "graft/backends/cpu/compiler.h"
+#include "tests/backends/scoped_variable.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/testing.h"
 
@@ -26,15 +26,11 @@ class KernelCacheTest : public testing::Test {
   void SetUp() override { SetVariable("GRAFT_CACHE_DIR", root_); }
 
   void TearDown() override {
-    for (const auto& [name, value] : saved_) {
-      value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
-    }
+    while (!variables_.empty()) variables_.pop_back();
   }
 
-  void SetVariable(const std::string& name, const std::string& value) {
-    const char* old = getenv(name.c_str());
-    saved_.emplace(name, old ? std::optional<std::string>(old) : std::nullopt);
-    setenv(name.c_str(), value.c_str(), 1);
+  void SetVariable(const char* name, const std::string& value) {
+    variables_.emplace_back(name, value);
   }
 
   // What the cache holds for the key, if anything, and otherwise `fresh`.
@@ -56,7 +52,7 @@ class KernelCacheTest : public testing::Test {
 
   const ScratchFolder scratch_;
   const fs::path root_ = scratch_.Path("");
-  std::map<std::string, std::optional<std::string>> saved_;
+  std::list<ScopedVariable> variables_;
 };
 
 TEST_F(KernelCacheTest, EveryPartOfTheKeyCounts) {
@@ -115,13 +111,20 @@ TEST_F(KernelCacheTest, LoadsNothingFromAnotherUsersFolder) {
 }
 
 TEST_F(KernelCacheTest, AReadOnlyFolderStillServesItsEntries) {
-  if (geteuid() == 0) GTEST_SKIP() << "root can write to any folder";
+  // Root can write to any folder.
+  constexpr uid_t kNobody = 65534;
+  const uid_t user = geteuid();
+  if (user == 0 && (chown(root_.c_str(), kNobody, getegid()) != 0 ||
+                    seteuid(kNobody) != 0)) {
+    GTEST_SKIP() << "this process can't stop being root";
+  }
   Get({"old"}, "cached");
   fs::permissions(folder(), fs::perms::owner_write, fs::perm_options::remove);
   EXPECT_EQ(Get({"old"}, "fresh"), "cached");
   EXPECT_EQ(Get({"new"}, "first"), "first");
   EXPECT_EQ(Get({"new"}, "second"), "second");
   fs::permissions(folder(), fs::perms::owner_all);
+  EXPECT_EQ(seteuid(user), 0);
 }
 
 TEST_F(KernelCacheTest, AFolderThatCannotBeMadeOnlyLosesTheCaching) {
@@ -173,16 +176,26 @@ TEST_F(KernelCacheTest, MeasuresAndClearsOnlyItsOwnEntries) {
   EXPECT_TRUE(FailsWith(ClearKernelCache(), "no one else can write"));
 }
 
-TEST_F(KernelCacheTest, RacingWritersLeaveWholeEntries) {
-  auto race = [] {
+TEST_F(KernelCacheTest, RacingProcessesSeeWholeEntriesWhileOneClears) {
+  const auto race = [](bool clears) {
     for (char letter = 'a'; letter <= 'z'; ++letter) {
       const std::string binary(100'000, letter);
-      EXPECT_TRUE(Get({binary.substr(0, 1)}, binary) == binary);
+      if (Get({binary.substr(0, 1)}, binary) != binary) return false;
+      if (clears && !ClearKernelCache().ok()) return false;
     }
+    return true;
   };
-  std::vector<std::thread> threads(4);
-  for (std::thread& thread : threads) thread = std::thread(race);
-  for (std::thread& thread : threads) thread.join();
+  std::vector<pid_t> children;
+  for (const bool clears : {true, false, false, false}) {
+    children.push_back(fork());
+    if (children.back() == 0) _exit(race(clears) ? 0 : 1);
+  }
+  for (const pid_t child : children) {
+    int outcome = -1;
+    EXPECT_EQ(waitpid(child, &outcome, 0), child);
+    EXPECT_EQ(outcome, 0);
+  }
+  EXPECT_TRUE(race(false));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder()), {}), 26);
 }
 
@@ -214,6 +227,15 @@ TEST_F(CpuCompilerTest, AHitStartsNoCompilerButANewCompilerIsAMiss) {
   UseScript("# A later version.\n" + log_and_compile);
   ASSERT_OK(CompileReturning(1));
   EXPECT_EQ(fs::file_size(root_ / "my c++.log"), 2);
+}
+
+TEST_F(CpuCompilerTest, LeavesNothingInATemporaryFolderWithSpaces) {
+  const fs::path temporary = root_ / "my temporary files";
+  fs::create_directory(temporary);
+  SetVariable("TMPDIR", temporary);
+  EXPECT_OK(CompileReturning(1));
+  EXPECT_TRUE(FailsWith(CompileForCpu("nonsense"), "nonsense"));
+  EXPECT_TRUE(fs::is_empty(temporary));
 }
 
 TEST_F(CpuCompilerTest, AMissingCompilerIsExplained) {
