@@ -5,6 +5,7 @@
 #include "graft/backends/cancellation.h"
 #include "graft/backends/executable_impl.h"
 #include "graft/ir/float_mode.h"
+#include "graft/ir/out_of_memory.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -46,7 +47,7 @@ absl::StatusOr<std::vector<std::vector<int64_t>>> Executable::OutputShapes(
 
 absl::Status Executable::Run(absl::Span<const TensorView> inputs,
                              absl::Span<const TensorView> outputs,
-                             const RunOptions& options) const {
+                             const RunOptions& options) const try {
   const DefaultFloatMode float_mode;
   if (options.threads < 0) {
     return Invalid("the number of threads can't be ", options.threads);
@@ -54,10 +55,12 @@ absl::Status Executable::Run(absl::Span<const TensorView> inputs,
   if (options.cancellation)
     GRAFT_RETURN_IF_ERROR(options.cancellation->status());
   return impl_->Run({inputs, outputs}, options);
+} catch (const std::bad_alloc&) {
+  return OutOfMemory("running");
 }
 
 absl::StatusOr<std::vector<Tensor>> Executable::Run(
-    absl::Span<const TensorView> inputs) const {
+    absl::Span<const TensorView> inputs) const try {
   GRAFT_ASSIGN_OR_RETURN(const auto shapes, OutputShapes(inputs));
   std::vector<Tensor> outputs(shapes.size());
   std::vector<TensorView> views;
@@ -69,6 +72,8 @@ absl::StatusOr<std::vector<Tensor>> Executable::Run(
   }
   GRAFT_RETURN_IF_ERROR(Run(inputs, views));
   return outputs;
+} catch (const std::bad_alloc&) {
+  return OutOfMemory("running");
 }
 
 absl::StatusOr<DeviceTensor> Executable::Allocate(

@@ -119,7 +119,8 @@ class Executor : public Executable::Impl {
   }
 
   // Lends an idle context, or a new one. If all calls take turns there is only
-  // ever one, whose queue keeps even detached calls in order.
+  // ever one, whose queue keeps even detached calls in order. One that
+  // std::bad_alloc leaves half prepared is destroyed on the way out.
   template <typename Use>
   absl::Status WithCallContext(bool takes_turn, const Use& use) {
     std::unique_lock lock(mutex_);
@@ -127,12 +128,11 @@ class Executor : public Executable::Impl {
       GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Queue> queue, device_->NewQueue());
       idle_.push_back(NewContext(std::move(queue)));
     }
-    if (takes_turn) return use(*idle_.back());
     std::unique_ptr<CallContext> context = std::move(idle_.back());
     idle_.pop_back();
-    lock.unlock();
+    if (!takes_turn) lock.unlock();
     absl::Status status = use(*context);
-    lock.lock();
+    if (!takes_turn) lock.lock();
     idle_.push_back(std::move(context));
     return status;
   }

@@ -7,10 +7,12 @@
 #include <new>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "graft/backends/cancellation.h"
 #include "graft/backends/cpu/device.h"
 #include "graft/backends/cpu/levels.h"
+#include "graft/backends/emit.h"
 #include "graft/backends/executable_impl.h"
 #include "graft/backends/toolchain.h"
 #include "graft/ir/formats/text.h"
@@ -19,10 +21,15 @@
 
 namespace {
 thread_local int allocations = 0;
+// See FailsAllocation.
+thread_local int until_failure = 0;
+thread_local size_t least_counted_bytes = 0;
 }  // namespace
 
 void* operator new(size_t bytes) {
   ++allocations;
+  if (until_failure > 0 && bytes >= least_counted_bytes && --until_failure == 0)
+    throw std::bad_alloc();
   void* memory = std::malloc(std::max<size_t>(bytes, 1));
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
@@ -134,6 +141,16 @@ void OnFourThreads(const Body& body) {
   for (std::thread& thread : threads) thread.join();
 }
 
+// Runs `work`, and fails its nth allocation of at least that size. False if
+// there were fewer.
+template <typename Work>
+bool FailsAllocation(int n, size_t least_bytes, const Work& work) {
+  until_failure = n;
+  least_counted_bytes = least_bytes;
+  work();
+  return std::exchange(until_failure, 0) == 0;
+}
+
 class CompiledCallTest : public BackendTest {};
 GRAFT_TEST_ON_BACKENDS(CompiledCallTest, Backend::kCpu, Backend::kCuda);
 class CallTest : public BackendTest {};
@@ -218,15 +235,61 @@ TEST(ExecutorTest, ARepeatedCancellableCallAllocatesNothing) {
   EXPECT_EQ(y.GetReal(0), 15);
 }
 
-TEST_P(CompiledCallTest, ConcurrentCallsKeepTheirOwnShapesAndScratch) {
+// Each call has new shapes, at the addresses of the call before it.
+TEST(ExecutorTest, AnyAllocationOfACallMayFail) {
+  ASSERT_OK_AND_ASSIGN(Module module, ParseText(R"(
+    func @main(%x: f32[N]) -> (y, state) {
+      %y = negate %x
+      %state = rng_get_and_update_state {delta = 1} : u64[2]
+      return %y, %state
+    })"));
   ASSERT_OK_AND_ASSIGN(const Executable executable,
-                       CompileScheduled(kTwoVariants, options()));
-  OnFourThreads([&](int thread) {
-    for (int call = 0; call < 10; ++call) {
-      ExpectAsInterpreted(executable, kTwoVariants,
-                          {RandomTensor(kF32, {100 * thread + call}, call)});
+                       Compile(std::move(module), {Backend::kCpu}));
+  const Tensor x = MakeTensor(kF32, {2}, {1, 2});
+  const Tensor y = MakeTensor(kF32, {2}, {0, 0});
+  const Tensor state = MakeTensor(ElementType::kU64, {2}, {0, 0});
+  const auto call = [&](int64_t n) {
+    return executable.Run({{kF32, {&n, 1}, x.data()}},
+                          {{kF32, {&n, 1}, y.data()}, state.view()});
+  };
+  absl::Status status;
+  int n = 1;
+  for (;; ++n) {
+    ASSERT_OK(call(2));
+    if (!FailsAllocation(n, 0, [&] { status = call(1); })) break;
+    ASSERT_TRUE(FailsWith(status, "running: out of memory"));
+    std::memset(y.data(), 0, y.bytes());
+    ASSERT_OK(call(1));
+    ASSERT_EQ(ValuesOf(y), (std::vector<double>{-1, 0}));
+  }
+  EXPECT_GT(n, 1);
+}
+
+// The large ones are the copies of a long name. Some small ones are Abseil's
+// hash tables, which don't survive a failure.
+TEST_P(CallTest, ALargeAllocationOfACompilationMayFail) {
+  constexpr size_t kLarge = 1 << 20;
+  const auto sweep = [&](const auto& compile) {
+    for (int n = 1;; ++n) {
+      ASSERT_OK_AND_ASSIGN(
+          Module module,
+          ParseText(absl::StrCat("func @main(%x: f32[N]) -> (",
+                                 std::string(kLarge, 'y'),
+                                 ") {\n%y = negate %x\nreturn %y\n}")));
+      absl::Status status;
+      if (!FailsAllocation(n, kLarge, [&] {
+            status = compile(std::move(module)).status();
+          })) {
+        EXPECT_OK(status);
+        EXPECT_GT(n, 1);
+        return;
+      }
+      EXPECT_TRUE(FailsWith(status, "compiling: out of memory"));
     }
-  });
+  };
+  sweep([](Module module) { return Compile(std::move(module), options()); });
+  if (backend() == Backend::kReference) return;
+  sweep([](Module module) { return Emit(std::move(module), {backend()}); });
 }
 
 TEST_P(CompiledCallTest, AFailedCheckFailsOnlyItsOwnCall) {
