@@ -9,5 +9,5 @@ target_link_libraries(graft_backends
   PRIVATE absl::cleanup OpenMP::OpenMP_CXX PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
 include(${PROJECT_SOURCE_DIR}/cmake/source_digest.cmake)
-include(prelude.cmake OPTIONAL)
-include(cuda/cuda.cmake OPTIONAL)
+include(prelude.cmake)
+include(cuda/cuda.cmake)

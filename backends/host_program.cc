@@ -1,7 +1,6 @@
 #include "graft/backends/host_program.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "graft/backends/cancellation.h"
@@ -45,8 +44,8 @@ absl::StatusOr<HostProgram::Nodes> HostProgram::Resolve(const Plan& plan,
                                                         size_t end) {
   Nodes nodes;
   while (true) {
-    GRAFT_ASSIGN_OR_RETURN(ResolvedPlan steps,
-                           ResolvedPlan::Make(plan, symbols, next, end));
+    GRAFT_ASSIGN_OR_RETURN(ResolvedSteps steps,
+                           ResolvedSteps::Make(plan, symbols, next, end));
     if (!steps.steps().empty()) {
       nodes.push_back({.segment = segments_.size()});
       AddSegment(std::move(steps));
@@ -68,14 +67,9 @@ absl::StatusOr<HostProgram::Node> HostProgram::ResolveControl(
     if (control.opcode == Opcode::kSwap) swapped_.push_back(buffer);
   }
   if (control.opcode == Opcode::kRepeat) {
-    const std::optional<int64_t> count = control.count.Evaluate(symbols);
-    if (!count) {
-      return control.location.Annotate(
-          Invalid("the count ", control.count.ToString(),
-                  " overflows or divides by zero for these inputs"));
-    }
-    node.count = *count;
-    if (*count <= 0) return node;
+    GRAFT_ASSIGN_OR_RETURN(
+        node.count, EvaluateSize(control.count, symbols, control.location));
+    if (node.count <= 0) return node;
   }
   size_t first = position + 1;
   for (const size_t end : control.region_ends) {
@@ -86,7 +80,7 @@ absl::StatusOr<HostProgram::Node> HostProgram::ResolveControl(
   return node;
 }
 
-void HostProgram::AddSegment(ResolvedPlan steps) {
+void HostProgram::AddSegment(ResolvedSteps steps) {
   Segment& segment = segments_.emplace_back();
   segment.first_error_word = no_failures_.size();
   no_failures_.resize(no_failures_.size() + steps.num_error_words(),
@@ -204,7 +198,7 @@ absl::Status HostProgram::RunSegment(Segment& segment, Queue& queue) {
   return status;
 }
 
-absl::Status HostProgram::TimeSteps(const ResolvedPlan& steps, Queue& queue) {
+absl::Status HostProgram::TimeSteps(const ResolvedSteps& steps, Queue& queue) {
   queue.SelectSequence(sequences_);  // One that no segment has.
   for (size_t i = 0; i < steps.steps().size(); ++i) {
     GRAFT_ASSIGN_OR_RETURN(const double seconds, queue.Time(steps.steps()[i]));

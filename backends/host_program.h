@@ -11,7 +11,7 @@
 #include "absl/types/span.h"
 #include "graft/backends/device.h"
 #include "graft/backends/plan.h"
-#include "graft/backends/resolved_plan.h"
+#include "graft/backends/resolved_steps.h"
 
 namespace graft {
 
@@ -51,7 +51,7 @@ class HostProgram {
   // A segment's steps, for one placement of its swapped buffers. A loop
   // alternates between two, which stay unchanged for the queue.
   struct Version {
-    ResolvedPlan steps;
+    ResolvedSteps steps;
     int sequence = 0;
     std::vector<void*> placement;
     bool is_current = false;
@@ -69,13 +69,13 @@ class HostProgram {
                                 size_t next, size_t end);
   absl::StatusOr<Node> ResolveControl(const Plan& plan, const Bindings& symbols,
                                       size_t position);
-  void AddSegment(ResolvedPlan steps);
+  void AddSegment(ResolvedSteps steps);
   void AddVersions();
 
   absl::Status Run(const Nodes& nodes, Queue& queue);
   absl::Status RunControl(const Node& node, Queue& queue);
   absl::Status RunSegment(Segment& segment, Queue& queue);
-  absl::Status TimeSteps(const ResolvedPlan& steps, Queue& queue);
+  absl::Status TimeSteps(const ResolvedSteps& steps, Queue& queue);
   bool Fits(const Version& version, const Segment& segment) const;
   absl::Status Read(int buffer, int64_t bytes, Queue& queue);
   absl::Status FetchOutcomes(Queue& queue);

@@ -101,12 +101,7 @@ absl::StatusOr<std::optional<Step>> ResolveLibraryCall(
     auto* one = std::get_if<Index>(&value);
     for (Index& size :
          list ? absl::MakeSpan(*list) : absl::MakeSpan(one, one ? 1 : 0)) {
-      const std::optional<int64_t> number = size.Evaluate(symbols);
-      if (!number) {
-        return call.location.Annotate(Invalid(
-            "'", name, "' overflows or divides by zero for these inputs"));
-      }
-      size = *number;
+      GRAFT_ASSIGN_OR_RETURN(size, EvaluateSize(size, symbols, call.location));
     }
     resolved.attributes.Set(name, std::move(value));
   }

@@ -213,4 +213,13 @@ absl::StatusOr<Plan> MakePlan(const Module& module, const Dialect& dialect) {
   return Planner(dialect).Make(module.main());
 }
 
+absl::StatusOr<int64_t> EvaluateSize(const Index& size, const Bindings& symbols,
+                                     const Location& location) {
+  if (const std::optional<int64_t> value = size.Evaluate(symbols))
+    return *value;
+  return location.Annotate(
+      Invalid("the size ", size.ToString(),
+              " overflows or divides by zero for these inputs"));
+}
+
 }  // namespace graft

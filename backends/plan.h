@@ -89,6 +89,10 @@ struct Plan {
 // `module` is verified, and as the pass plan-buffers leaves it.
 absl::StatusOr<Plan> MakePlan(const Module& module, const Dialect& dialect);
 
+// One of a plan's sizes, for a call. An error names `location`.
+absl::StatusOr<int64_t> EvaluateSize(const Index& size, const Bindings& symbols,
+                                     const Location& location);
+
 }  // namespace graft
 
 #endif  // GRAFT_BACKENDS_PLAN_H_

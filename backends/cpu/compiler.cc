@@ -16,8 +16,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "graft/backends/compiler_log.h"
 #include "graft/backends/cpu/levels.h"
 #include "graft/backends/file_descriptor.h"
 #include "graft/backends/kernel_cache.h"
@@ -42,8 +42,6 @@ constexpr struct {
     {"__builtin_fmod", "-lm", ""},
     {"__builtin_pow", "-lm", ""},
 };
-
-constexpr size_t kMaxLogBytesShown = 4000;
 
 std::string ArchFlags(absl::string_view arch) {
 #if defined(__aarch64__)
@@ -126,12 +124,10 @@ absl::Status RunProgram(std::vector<std::string> arguments,
   while (waitpid(child, &outcome, 0) < 0 && errno == EINTR) {
   }
   if (outcome == 0) return absl::OkStatus();
-  return Internal(
-      WIFEXITED(outcome) ? absl::StrCat("exit status ", WEXITSTATUS(outcome))
-                         : absl::StrCat("signal ", WTERMSIG(outcome)),
-      absl::StrReplaceAll(
-          "\n" + log.ReadAll().value_or("").substr(0, kMaxLogBytesShown),
-          {{"\n", "\n  "}}));
+  return Internal(WIFEXITED(outcome)
+                      ? absl::StrCat("exit status ", WEXITSTATUS(outcome))
+                      : absl::StrCat("signal ", WTERMSIG(outcome)),
+                  QuoteLog(log.ReadAll().value_or("")));
 }
 
 absl::StatusOr<std::string> BuildSharedObject(const std::string& compiler,

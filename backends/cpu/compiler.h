@@ -18,7 +18,6 @@ class CpuCompiler {
   static absl::StatusOr<CpuCompiler> Find(absl::string_view arch,
                                           absl::string_view extra_flags = {});
 
-  const std::string& path() const { return path_; }
   // All that its output depends on, but for the source.
   const std::string& identity() const { return identity_; }
   // The bytes of a shared object, through the kernel cache.

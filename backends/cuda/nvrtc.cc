@@ -11,8 +11,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "graft/backends/compiler_log.h"
 #include "graft/backends/cuda/archs.h"
 #include "graft/backends/cuda/library.h"
 #include "graft/backends/kernel_cache.h"
@@ -20,8 +20,6 @@
 
 namespace graft {
 namespace {
-
-constexpr size_t kMaxLogBytesShown = 4000;
 
 // clang-format off
 #define GRAFT_NVRTC_FUNCTIONS(X)                                               \
@@ -134,10 +132,8 @@ absl::StatusOr<std::string> RunNvrtc(const Nvrtc& nvrtc,
       nvrtc, nvrtc.nvrtcCompileProgram(
                  program, static_cast<int>(options.size()), options.data()));
   if (compiled.ok()) return Read(nvrtc, program, output);
-  const std::string log = Read(nvrtc, program, Output::kLog).value_or("");
   return Internal(compiled.message(),
-                  absl::StrReplaceAll("\n" + log.substr(0, kMaxLogBytesShown),
-                                      {{"\n", "\n  "}}));
+                  QuoteLog(Read(nvrtc, program, Output::kLog).value_or("")));
 }
 
 absl::StatusOr<std::string> Compile(const std::string& source,

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "graft/backends/cuda/steps.h"
+#include "graft/backends/cuda/step_runner.h"
 #include "graft/ir/status.h"
 
 namespace graft {

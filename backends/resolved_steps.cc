@@ -1,4 +1,4 @@
-#include "graft/backends/resolved_plan.h"
+#include "graft/backends/resolved_steps.h"
 
 #include <limits>
 #include <optional>
@@ -10,15 +10,6 @@
 namespace graft {
 namespace {
 
-absl::StatusOr<int64_t> ValueOf(const Index& size, const Bindings& symbols,
-                                const Location& location) {
-  if (const std::optional<int64_t> value = size.Evaluate(symbols))
-    return *value;
-  return location.Annotate(
-      Invalid("the size ", size.ToString(),
-              " overflows or divides by zero for these inputs"));
-}
-
 // A condition with no value, as when it overflows, does not hold.
 bool AllHold(absl::Span<const Index> where, const Bindings& symbols) {
   for (const Index& condition : where) {
@@ -29,10 +20,10 @@ bool AllHold(absl::Span<const Index> where, const Bindings& symbols) {
 
 }  // namespace
 
-absl::StatusOr<ResolvedPlan> ResolvedPlan::Make(const Plan& plan,
-                                                const Bindings& symbols,
-                                                size_t& next, size_t end) {
-  ResolvedPlan resolved;
+absl::StatusOr<ResolvedSteps> ResolvedSteps::Make(const Plan& plan,
+                                                  const Bindings& symbols,
+                                                  size_t& next, size_t end) {
+  ResolvedSteps resolved;
   while (next < end &&
          !std::holds_alternative<Plan::Control>(plan.instructions[next])) {
     const size_t position = next++;
@@ -51,17 +42,17 @@ absl::StatusOr<ResolvedPlan> ResolvedPlan::Make(const Plan& plan,
   return resolved;
 }
 
-absl::Status ResolvedPlan::Add(const Plan::KernelCall& call,
-                               const Bindings& symbols) {
+absl::Status ResolvedSteps::Add(const Plan::KernelCall& call,
+                                const Bindings& symbols) {
   Launch launch = {.kernel = call.kernel};
   GRAFT_ASSIGN_OR_RETURN(launch.blocks,
-                         ValueOf(call.blocks, symbols, call.location));
+                         EvaluateSize(call.blocks, symbols, call.location));
   if (launch.blocks <= 0) return absl::OkStatus();
   launch.work =
       call.work.Evaluate(symbols).value_or(std::numeric_limits<int64_t>::max());
   for (const Index& size : call.sizes) {
     GRAFT_ASSIGN_OR_RETURN(launch.sizes.emplace_back(),
-                           ValueOf(size, symbols, call.location));
+                           EvaluateSize(size, symbols, call.location));
   }
   launch.buffers.resize(call.buffers.size());
   if (!call.failures.empty()) {
@@ -74,8 +65,8 @@ absl::Status ResolvedPlan::Add(const Plan::KernelCall& call,
   return absl::OkStatus();
 }
 
-absl::Status ResolvedPlan::Add(const Plan::LibraryCall& call,
-                               const Bindings& symbols) {
+absl::Status ResolvedSteps::Add(const Plan::LibraryCall& call,
+                                const Bindings& symbols) {
   GRAFT_ASSIGN_OR_RETURN(std::optional<Step> step,
                          ResolveLibraryCall(call, symbols));
   if (!step) return absl::OkStatus();
@@ -84,8 +75,8 @@ absl::Status ResolvedPlan::Add(const Plan::LibraryCall& call,
   return absl::OkStatus();
 }
 
-void ResolvedPlan::SetAddresses(absl::Span<void* const> buffers,
-                                uint32_t* error_words) {
+void ResolvedSteps::SetAddresses(absl::Span<void* const> buffers,
+                                 uint32_t* error_words) {
   for (size_t i = 0; i < steps_.size(); ++i) {
     const std::vector<int>& operands = operands_[i];
     if (!std::holds_alternative<Launch>(steps_[i])) {
@@ -99,7 +90,7 @@ void ResolvedPlan::SetAddresses(absl::Span<void* const> buffers,
   }
 }
 
-absl::Status ResolvedPlan::Outcome(
+absl::Status ResolvedSteps::Outcome(
     absl::Span<const uint32_t> error_words) const {
   for (size_t i = 0; i < checked_.size(); ++i) {
     if (error_words[i] != kNoFailure) {

@@ -1,8 +1,8 @@
 // A straight part of a plan, for the sizes of one call: its branches on sizes
 // taken and its sizes numbers.
 
-#ifndef GRAFT_BACKENDS_RESOLVED_PLAN_H_
-#define GRAFT_BACKENDS_RESOLVED_PLAN_H_
+#ifndef GRAFT_BACKENDS_RESOLVED_STEPS_H_
+#define GRAFT_BACKENDS_RESOLVED_STEPS_H_
 
 #include <cstdint>
 #include <vector>
@@ -17,13 +17,13 @@ namespace graft {
 // What a kernel's error word holds until one of its checks fails.
 inline constexpr uint32_t kNoFailure = 0xFFFFFFFF;
 
-class ResolvedPlan {
+class ResolvedSteps {
  public:
   // Advances `next` up to a Control instruction, or else to `end`. `plan` must
   // outlive the result. Empty steps are left out.
-  static absl::StatusOr<ResolvedPlan> Make(const Plan& plan,
-                                           const Bindings& symbols,
-                                           size_t& next, size_t end);
+  static absl::StatusOr<ResolvedSteps> Make(const Plan& plan,
+                                            const Bindings& symbols,
+                                            size_t& next, size_t end);
 
   const std::vector<Step>& steps() const { return steps_; }
   int launches() const { return launches_; }
@@ -51,4 +51,4 @@ class ResolvedPlan {
 
 }  // namespace graft
 
-#endif  // GRAFT_BACKENDS_RESOLVED_PLAN_H_
+#endif  // GRAFT_BACKENDS_RESOLVED_STEPS_H_

@@ -1,4 +1,4 @@
-#include "graft/backends/cuda/steps.h"
+#include "graft/backends/cuda/step_runner.h"
 
 #include <algorithm>
 #include <variant>

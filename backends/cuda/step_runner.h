@@ -1,7 +1,7 @@
 // Enqueues the steps of a call: one by one, or as a CUDA graph when repeated.
 
-#ifndef GRAFT_BACKENDS_CUDA_STEPS_H_
-#define GRAFT_BACKENDS_CUDA_STEPS_H_
+#ifndef GRAFT_BACKENDS_CUDA_STEP_RUNNER_H_
+#define GRAFT_BACKENDS_CUDA_STEP_RUNNER_H_
 
 #include <cstdint>
 #include <memory>
@@ -64,4 +64,4 @@ class StepRunner {
 
 }  // namespace graft
 
-#endif  // GRAFT_BACKENDS_CUDA_STEPS_H_
+#endif  // GRAFT_BACKENDS_CUDA_STEP_RUNNER_H_
