@@ -1,5 +1,9 @@
 #include "graft/rewrite/op_queries.h"
 
+#include <algorithm>
+#include <vector>
+
+#include "graft/ir/control_flow.h"
 #include "graft/ir/loop.h"
 
 namespace graft {
@@ -8,6 +12,37 @@ bool HasOp(Op& op, Opcode opcode) {
   bool holds = false;
   op.Walk([&](Op& inner) { holds |= inner.Is(opcode); });
   return holds;
+}
+
+Op& HostAncestor(Op& op) {
+  return IsHostLevel(*op.block()) ? op : HostAncestor(*op.parent());
+}
+
+Index AllocatedBytes(const Op& op) {
+  Index bytes;
+  for (int i = 0; i < op.num_regions(); ++i) {
+    op.region(i).Walk([&](Op& inner) {
+      if (inner.Is(Opcode::kAlloc))
+        bytes = bytes + inner.result().type().Bytes();
+    });
+  }
+  return bytes;
+}
+
+Value AccessedRoot(const Op& access) {
+  return RootBuffer(access.operands().back());
+}
+
+Index AccessedOffset(const Op& access, const Substitution& substitution) {
+  std::vector<Index> at = access.attributes().GetIndexes("at");
+  for (Index& index : at) index = index.Substitute(substitution);
+  return Linearize(at, access.operands().back().dims());
+}
+
+bool AnyIsNegative(absl::Span<const Index> conditions) {
+  return std::any_of(
+      conditions.begin(), conditions.end(),
+      [](const Index& condition) { return ProveAtMost(condition, -1); });
 }
 
 Value SelectorOf(const Op& control) {
@@ -23,7 +58,7 @@ absl::flat_hash_set<Value> ChangingBuffers(const Op& kernel) {
   absl::flat_hash_set<Value> roots;
   kernel.region().Walk([&](Op& op) {
     if (!IsAccess(op)) return;
-    const Value root = RootBuffer(op.operands().back());
+    const Value root = AccessedRoot(op);
     if (op.Is(Opcode::kStore) || MayHaveAlias(root)) roots.insert(root);
   });
   return roots;

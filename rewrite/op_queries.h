@@ -4,12 +4,26 @@
 #define GRAFT_REWRITE_OP_QUERIES_H_
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/types/span.h"
 #include "graft/ir/op.h"
 
 namespace graft {
 
 // True if the op, or one in its regions, has the opcode.
 bool HasOp(Op& op, Opcode opcode);
+
+// The host-level op that is or holds the op.
+Op& HostAncestor(Op& op);
+
+// The size of all the allocs in the op's regions.
+Index AllocatedBytes(const Op& op);
+
+// Of a load or store: the root of its buffer, and its row-major offset.
+Value AccessedRoot(const Op& access);
+Index AccessedOffset(const Op& access, const Substitution& substitution = {});
+
+// True if one of the conditions is sure to fail.
+bool AnyIsNegative(absl::Span<const Index> conditions);
 
 // The scalar that picks the path of a while, case or if.
 Value SelectorOf(const Op& control);

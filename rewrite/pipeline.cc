@@ -5,7 +5,7 @@
 #include "graft/ir/spelling.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verifier.h"
-#include "graft/rewrite/fusion/bufferize_loops.h"
+#include "graft/rewrite/bufferization/bufferize_loops.h"
 #include "graft/rewrite/fusion/epilogues.h"
 #include "graft/rewrite/fusion/fuse.h"
 #include "graft/rewrite/fusion/prologues.h"

@@ -6,14 +6,6 @@
 
 namespace graft::fusion {
 
-Value RootOf(const Op& access) { return RootBuffer(access.operands().back()); }
-
-Index OffsetOf(const Op& access, const Substitution& substitution) {
-  std::vector<Index> at = access.attributes().GetIndexes("at");
-  for (Index& index : at) index = index.Substitute(substitution);
-  return Linearize(at, access.operands().back().dims());
-}
-
 std::vector<Op*> HostUsers(Value buffer) {
   std::vector<Op*> users;
   for (Op* user : buffer.Users()) {
@@ -21,8 +13,7 @@ std::vector<Op*> HostUsers(Value buffer) {
       for (Op* other : HostUsers(user->result())) users.push_back(other);
       continue;
     }
-    while (!IsHostLevel(*user->block())) user = user->parent();
-    users.push_back(user);
+    users.push_back(&HostAncestor(*user));
   }
   return users;
 }
@@ -48,7 +39,7 @@ bool Footprint::Overwrites(const Footprint& other) const {
 bool Footprint::HasGlobal() const { return absl::c_any_of(used, MayHaveAlias); }
 
 std::optional<Layout> Layout::Of(const Op& kernel, const Op& access) {
-  const Index offset = OffsetOf(access);
+  const Index offset = AccessedOffset(access);
   Layout layout;
   std::vector<LoopDim> dims = LoopView(kernel).dims();
   while (!dims.empty()) {
@@ -63,13 +54,13 @@ std::optional<Layout> Layout::Of(const Op& kernel, const Op& access) {
     dims.erase(next);
   }
   if (offset != Linearize(layout.variables, layout.extents) ||
-      Product(layout.extents) != RootOf(access).shape().NumElements())
+      Product(layout.extents) != AccessedRoot(access).shape().NumElements())
     return std::nullopt;
   return layout;
 }
 
 Substitution Layout::IterationFor(const Op& access) const {
-  const std::vector<Index> at = Delinearize(OffsetOf(access), extents);
+  const std::vector<Index> at = Delinearize(AccessedOffset(access), extents);
   Substitution iteration;
   for (size_t d = 0; d < at.size(); ++d)
     iteration[variables[d].AsAtom()->name] = at[d];

@@ -11,10 +11,6 @@
 
 namespace graft::fusion {
 
-// Of a load or store.
-Value RootOf(const Op& access);
-Index OffsetOf(const Op& access, const Substitution& substitution = {});
-
 // The host-level ops that use the buffer or a view of it, once for each use.
 std::vector<Op*> HostUsers(Value buffer);
 

@@ -7,6 +7,7 @@
 
 #include "graft/ir/loop.h"
 #include "graft/rewrite/fusion/reduction_order.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 
@@ -189,11 +190,7 @@ void ElementGraph::Expand(Element& element, int stage) {
 bool ElementGraph::AddChoice(Element& element, Value value,
                              std::vector<Index> at,
                              std::vector<Index> conditions) {
-  const auto never_holds = [](const Index& condition) {
-    return ProveAtMost(condition, -1);
-  };
-  if (std::any_of(conditions.begin(), conditions.end(), never_holds))
-    return false;
+  if (AnyIsNegative(conditions)) return false;
   std::erase_if(conditions, ProveNonNegative);
   std::vector<Index> guards = element.guards;
   guards.insert(guards.end(), conditions.begin(), conditions.end());

@@ -12,14 +12,14 @@
 #include "graft/ir/status.h"
 #include "graft/rewrite/engine/dead_code.h"
 #include "graft/rewrite/fusion/buffer_uses.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 namespace {
 
 using fusion::Footprint;
 using fusion::Layout;
-using fusion::OffsetOf;
-using fusion::RootOf;
+
 using Indexes = std::vector<Index>;
 
 // These keep the pass linear, and the code small.
@@ -48,7 +48,7 @@ std::optional<Epilogue> Epilogue::Of(Op& kernel, const Footprint& producer) {
     ++epilogue.ops;
     for (const Value result : op.results())
       widest = std::max(widest, ByteWidth(result.element()));
-    if (!op.Is(Opcode::kLoad) || !producer.written.contains(RootOf(op)))
+    if (!op.Is(Opcode::kLoad) || !producer.written.contains(AccessedRoot(op)))
       continue;
     if (std::exchange(epilogue.load, &op) != nullptr) return std::nullopt;
   }
@@ -56,7 +56,7 @@ std::optional<Epilogue> Epilogue::Of(Op& kernel, const Footprint& producer) {
     return std::nullopt;
   // A wider value would leave the whole producer with fewer lanes.
   const ElementType element = epilogue.load->result().element();
-  if (element != RootOf(*epilogue.load).element() ||
+  if (element != AccessedRoot(*epilogue.load).element() ||
       widest > std::max(ByteWidth(element), 4))
     return std::nullopt;
   std::optional<Layout> layout = Layout::Of(kernel, *epilogue.load);
@@ -78,14 +78,14 @@ bool CanFollow(const Op& store, const Epilogue& epilogue) {
       return false;
     if (innermost.empty() && !dims.empty()) innermost = dims.back().name();
   }
-  const std::optional<Index> own = OffsetOf(store).StrideOf(innermost);
+  const std::optional<Index> own = AccessedOffset(store).StrideOf(innermost);
   if (!own || store.operand(0).type() != epilogue.load->result().type())
     return false;
   const Substitution iteration = epilogue.layout.IterationFor(store);
   for (const Op& op : epilogue.kernel->region()) {
     if (!IsAccess(op)) continue;
     const std::optional<Index> stride =
-        OffsetOf(op, iteration).StrideOf(innermost);
+        AccessedOffset(op, iteration).StrideOf(innermost);
     if (stride != own && stride != Index(0) && stride != Index(1)) return false;
   }
   return true;
@@ -94,13 +94,13 @@ bool CanFollow(const Op& store, const Epilogue& epilogue) {
 bool CanFuse(Op& producer, const Epilogue& epilogue) {
   bool can = true;
   size_t stores = 0;
-  const Value between = RootOf(*epilogue.load);
+  const Value between = AccessedRoot(*epilogue.load);
   producer.Walk([&](Op& op) {
     if (&op != &producer && op.Has(kLoop)) {
       for (const Value buffer : LoopView(op).buffers())
         can &= RootBuffer(buffer) != between;
     }
-    if (!can || !IsAccess(op) || RootOf(op) != between) return;
+    if (!can || !IsAccess(op) || AccessedRoot(op) != between) return;
     can = op.Is(Opcode::kStore) && ++stores * epilogue.ops <= kMaxAddedOps &&
           CanFollow(op, epilogue);
   });
@@ -108,7 +108,7 @@ bool CanFuse(Op& producer, const Epilogue& epilogue) {
   const Footprint own(*epilogue.kernel);
   for (const Op& op : epilogue.kernel->region()) {
     can &= stores == 1 || !op.Is(Opcode::kLoad) ||
-           !own.written.contains(RootOf(op));
+           !own.written.contains(AccessedRoot(op));
   }
   return can && stores > 0;
 }
@@ -140,7 +140,7 @@ void CopyEpilogue(const Epilogue& epilogue, const Op& store, Value stored,
 
 // Makes one loop that does the work of both.
 void Merge(Op& producer, const Epilogue& epilogue, Builder& b) {
-  const Value between = RootOf(*epilogue.load);
+  const Value between = AccessedRoot(*epilogue.load);
   const bool keeps_it = !IsUsedOnlyBy(between, producer, *epilogue.kernel);
   LoopSpec spec = {LoopView(producer).dims()};
   std::vector<Value> inputs;  // The arguments for the loop's buffers.
@@ -165,7 +165,7 @@ void Merge(Op& producer, const Epilogue& epilogue, Builder& b) {
     cloner.set_hook([&](Op& op) {
       if (op.Is(Opcode::kView))
         return !keeps_it && RootBuffer(op.result()) == between;
-      if (!op.Is(Opcode::kStore) || RootOf(op) != between) return false;
+      if (!op.Is(Opcode::kStore) || AccessedRoot(op) != between) return false;
       CopyEpilogue(epilogue, op, cloner(op.operand(0)), copier);
       return !keeps_it;
     });
@@ -227,7 +227,7 @@ class EpilogueFuser {
       if (own.Overwrites(other)) break;
     }
     const std::optional<Epilogue> epilogue = Epilogue::Of(*next, own);
-    if (!epilogue || !IsFilledBy(producer, RootOf(*epilogue->load)) ||
+    if (!epilogue || !IsFilledBy(producer, AccessedRoot(*epilogue->load)) ||
         !CanFuse(producer, *epilogue))
       return nullptr;
 

@@ -7,6 +7,7 @@
 #include "graft/ir/combiner.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/loop.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 
@@ -83,8 +84,7 @@ bool WritesOutside(const Block& region) {
   region.Walk([&](Op& op) {
     for (const Value buffer : WrittenBuffers(op)) {
       const Value root = RootBuffer(buffer);
-      writes |= !IsDefinedIn(region, root) ||
-                root.DefinedBy(Opcode::kGlobal) != nullptr;
+      writes |= !IsDefinedIn(region, root) || MayHaveAlias(root);
     }
   });
   return writes;

@@ -11,6 +11,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "graft/rewrite/fusion/buffer_views.h"
 #include "graft/rewrite/fusion/element_graph.h"
 #include "graft/rewrite/fusion/value_traits.h"
 #include "graft/rewrite/period.h"
@@ -43,9 +44,8 @@ bool IsSmall(const Index& extent) {
 }
 
 bool IsInMemory(Value value) {
-  while (const Op* reshape = value.DefinedBy(Opcode::kReshape))
-    value = reshape->operand(0);
-  return value.op() == nullptr || !IsFusible(*value.op());
+  const Op* source = BeforeReshapes(value).op();
+  return source == nullptr || !IsFusible(*source);
 }
 
 // Such as the terms of a small matrix product, which are many more than its

@@ -35,7 +35,7 @@ struct Scope {
 
   std::vector<Scope*> reductions = {};  // The reduction loops directly inside.
   std::vector<Element*> members = {};   // Of a reduction loop.
-  int stage = 0;                        // Of its members; see Traits::stage.
+  int stage = 0;  // Of its members; see ValueTraits::stage.
 };
 
 // One result of an element.

@@ -10,6 +10,7 @@
 #include "graft/ir/status.h"
 #include "graft/rewrite/engine/dead_code.h"
 #include "graft/rewrite/fusion/buffer_uses.h"
+#include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/schedule/dependence.h"
 
 namespace graft {
@@ -55,7 +56,7 @@ std::optional<Prologue> Prologue::Of(Op& kernel) {
   for (const Op& op : kernel.region()) {
     if (!op.Is(Opcode::kLoad)) continue;
     const std::optional<Index> stride =
-        fusion::OffsetOf(op).StrideOf(layout->variables.back().AsAtom()->name);
+        AccessedOffset(op).StrideOf(layout->variables.back().AsAtom()->name);
     if (stride != Index(0) && stride != Index(1) && stride != Index(-1))
       return std::nullopt;
   }
@@ -70,7 +71,7 @@ bool CanPrecede(const Prologue& prologue, const Op& load,
       !load.attributes().GetIndexes("where").empty() ||
       load.result().type() != prologue.store->operand(0).type())
     return false;
-  const Index offset = fusion::OffsetOf(load);
+  const Index offset = AccessedOffset(load);
   bool is_ordered = false;
   for (const Op* op = &load; !IsHostLevel(*op->block());) {
     op = op->parent();
@@ -86,17 +87,14 @@ bool CanPrecede(const Prologue& prologue, const Op& load,
   }
   // Its indices must not need the offset taken apart by division.
   const Substitution iteration = prologue.layout.IterationFor(load);
-  const auto is_plain = [&](const Op& op) {
-    if (!op.Is(Opcode::kLoad)) return true;
-    const Index at = fusion::OffsetOf(op, iteration);
+  for (const Op& op : prologue.kernel->region()) {
+    if (!op.Is(Opcode::kLoad)) continue;
+    const Index at = AccessedOffset(op, iteration);
     bool is_linear = true;
     offset.ForEachName([&](const AtomPtr& atom) {
       is_linear &= atom->kind != Atom::kVariable || at.StrideOf(atom->name);
     });
-    return is_linear;
-  };
-  for (const Op& op : prologue.kernel->region()) {
-    if (!is_plain(op)) return false;
+    if (!is_linear) return false;
   }
   return is_ordered;
 }
@@ -111,7 +109,7 @@ std::optional<Prologue> PrologueOf(Op& loop, int input) {
   Op& kernel = *users[users[0] == &loop ? 1 : 0];
   if (!kernel.Is(Opcode::kLoop) || &kernel == &loop) return std::nullopt;
   std::optional<Prologue> prologue = Prologue::Of(kernel);
-  if (!prologue || fusion::RootOf(*prologue->store) != between)
+  if (!prologue || AccessedRoot(*prologue->store) != between)
     return std::nullopt;
 
   const std::vector<Op*> loads = loop.region().argument(input).Users();

@@ -19,7 +19,7 @@ namespace fusion {
 inline constexpr int kHeavy = 8;
 
 struct ValueTraits {
-  int position = -1;  // Of its op in the function.
+  int position = -1;  // Of its op in the block.
   // The cost of one element, computed from what is sure to be in memory.
   int weight = 0;
   // The most reductions on a path to it. Those of one stage are independent.

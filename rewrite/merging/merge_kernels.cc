@@ -90,7 +90,7 @@ class ControlMerger {
   }
 
   absl::StatusOr<bool> Run() const {
-    if (!IsCandidate()) return false;
+    if (!IsSmallEnough()) return false;
     for (const Index& size : BatchSizes()) {
       Partition partition = PartitionInto(size, control_.block()->function());
       if (!partition.Add(control_) || !Pays(partition)) continue;
@@ -103,7 +103,7 @@ class ControlMerger {
   }
 
  private:
-  bool IsCandidate() const {
+  bool IsSmallEnough() const {
     int64_t ops = 0;
     for (const Op* kernel : kernels_) ops += RolledOps(kernel->region());
     return ops <= kMaxOpsInLoop;
@@ -176,14 +176,13 @@ class ControlMerger {
   static bool FillsFromInputs(const Op& kernel, Value root) {
     bool does = true;
     kernel.region().Walk([&](Op& op) {
-      const Value buffer =
-          IsAccess(op) ? RootBuffer(op.operands().back()) : Value();
-      if (op.Is(Opcode::kStore))
-        does &= buffer == root;
-      else
-        does &= op.Is(Opcode::kLoad)
-                    ? buffer.DefinedBy(Opcode::kToBuffer) != nullptr
-                    : !op.Has(kHasEffects);
+      if (op.Is(Opcode::kStore)) {
+        does &= AccessedRoot(op) == root;
+      } else if (op.Is(Opcode::kLoad)) {
+        does &= AccessedRoot(op).DefinedBy(Opcode::kToBuffer) != nullptr;
+      } else {
+        does &= !op.Has(kHasEffects);
+      }
     });
     return does;
   }
@@ -262,7 +261,7 @@ class Run {
     const std::vector<Value>& buffers = partition_.buffers();
     kernel.region().Walk([&](Op& op) {
       if (!IsAccess(op)) return;
-      const Value root = RootBuffer(op.operands().back());
+      const Value root = AccessedRoot(op);
       interferes |= MayHaveAlias(root);
       interferes |=
           std::find(buffers.begin(), buffers.end(), root) != buffers.end() &&
@@ -300,7 +299,6 @@ absl::Status MergeRun(Op& first, const Target& target,
 // After a failed check the data is not what a while expects, and only on the
 // host does the while then end.
 absl::Status MergeBlock(Block& block, const Target& target, bool may_fail) {
-  std::vector<Op*> kernels;
   for (Op& op : block) {
     if (op.Has(kLoop) && op.Contains(kControl)) {
       // The schedule knows no repeat, which a hand-written loop may hold.
@@ -318,6 +316,7 @@ absl::Status MergeBlock(Block& block, const Target& target, bool may_fail) {
     for (int i = 0; !is_merged && i < op.num_regions(); ++i)
       GRAFT_RETURN_IF_ERROR(MergeBlock(op.region(i), target, may_fail));
   }
+  std::vector<Op*> kernels;
   for (Op& op : block) {
     if (op.Has(kLoop)) kernels.push_back(&op);
   }

@@ -28,11 +28,6 @@ constexpr int64_t kSmall = 1 << 12;
 using Values = std::vector<Value>;
 using Slot = std::pair<Value, int64_t>;  // An element of an array.
 
-Index OffsetOf(const Op& access) {
-  return Linearize(access.attributes().GetIndexes("at"),
-                   access.operands().back().dims());
-}
-
 // True for a sum of small multiples of clamped run-time values.
 bool IsClampedData(const Index& index) {
   const auto is_small = [](int64_t number) {
@@ -100,7 +95,7 @@ class Promoter {
           (outer->Is(Opcode::kWhile) && region == &outer->region(0)))
         return false;
     }
-    const Index offset = OffsetOf(op);
+    const Index offset = AccessedOffset(op);
     const Index size = array.shape().NumElements();
     if (!ProveNonNegative(offset) || !ProveAtMost(offset, size - 1))
       return false;
@@ -114,7 +109,7 @@ class Promoter {
 
   // The offsets that the access may have, or some of them if they are too many.
   static std::vector<int64_t> ChoicesOf(const Op& access) {
-    const Index offset = OffsetOf(access);
+    const Index offset = AccessedOffset(access);
     std::vector<int64_t> choices = {offset.constant()};
     for (const Term& term : offset.terms()) {
       const Index factor = Index::Of(term.factors[0]);
@@ -129,8 +124,7 @@ class Promoter {
       choices = std::move(more);
     }
     if (std::ssize(choices) > kMaxChoices) return choices;
-    const int64_t size =
-        RootBuffer(access.operands().back()).shape().NumElements().constant();
+    const int64_t size = AccessedRoot(access).shape().NumElements().constant();
     std::erase_if(choices,
                   [&](int64_t choice) { return choice < 0 || choice >= size; });
     return choices;
@@ -176,8 +170,8 @@ class Promoter {
   }
 
   void VisitAccess(const Op& op) {
-    Values& elements = arrays_[RootBuffer(op.operands().back())];
-    const Index offset = OffsetOf(op);
+    Values& elements = arrays_[AccessedRoot(op)];
+    const Index offset = AccessedOffset(op);
     const Value position = offset.is_constant() ? Value() : Compute(offset);
     Value loaded;
     for (const int64_t choice : ChoicesOf(op)) {
@@ -197,7 +191,7 @@ class Promoter {
   void VisitInvariantLoad(const Op& op) {
     const std::vector<Index>& where = op.attributes().GetIndexes("where");
     Value& loaded = loads_[{op.block(), RootBuffer(op.operand(0)),
-                            op.result().element(), OffsetOf(op), where}];
+                            op.result().element(), AccessedOffset(op), where}];
     if (!loaded)
       loaded =
           b_.Make({Opcode::kLoad, cloner_(op.operands()), op.attributes()});

@@ -6,6 +6,7 @@
 
 #include "graft/ir/cloner.h"
 #include "graft/rewrite/loop_cloning.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 
@@ -32,12 +33,6 @@ std::optional<int64_t> MostIterations(absl::Span<const LoopDim> dims) {
                  kMostCounted);
   }
   return iterations;
-}
-
-bool AnyFails(absl::Span<const Index> conditions) {
-  return std::any_of(
-      conditions.begin(), conditions.end(),
-      [](const Index& condition) { return ProveAtMost(condition, -1); });
 }
 
 class Unroller {
@@ -102,7 +97,7 @@ class Unroller {
 
   bool VisitWhen(const Op& op) {
     const std::vector<Index> conditions = OpenConditions(op);
-    if (!conditions.empty() && !AnyFails(conditions)) return false;
+    if (!conditions.empty() && !AnyIsNegative(conditions)) return false;
     const int taken = conditions.empty() ? 0 : 1;
     if (taken < op.num_regions()) cloner_.Inline(op.region(taken));
     return true;
@@ -110,7 +105,7 @@ class Unroller {
 
   void VisitAccess(const Op& op) {
     std::vector<Index> conditions = OpenConditions(op);
-    if (AnyFails(conditions)) {
+    if (AnyIsNegative(conditions)) {
       if (op.Is(Opcode::kLoad))
         cloner_.Map(op.result(), b_.Constant(op.result().element(), 0));
       return;

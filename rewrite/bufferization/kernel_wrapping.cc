@@ -1,18 +1,17 @@
-#include "graft/rewrite/fusion/bufferize_loops.h"
+#include "graft/rewrite/bufferization/kernel_wrapping.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <string>
+#include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "graft/ir/cloner.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/ir/status.h"
-#include "graft/ir/tensor_ops.h"
-#include "graft/rewrite/fusion/bounds_checks.h"
-#include "graft/rewrite/fusion/loop_rules.h"
-#include "graft/rewrite/lowerings/loop_parts.h"
 
 namespace graft {
 namespace {
@@ -20,76 +19,6 @@ namespace {
 // A loop whose size only the device knows is cut into this many parts.
 constexpr int64_t kRuntimeLoopParts = 256;
 
-bool IsOnHost(const Op& op) { return IsHostLevel(*op.block()); }
-bool IsOnHost(Value value) { return IsHostLevel(*value.block()); }
-
-Op& HostAncestor(Op& op) {
-  return IsOnHost(op) ? op : HostAncestor(*op.parent());
-}
-
-void Replace(Op& op, absl::Span<const Value> values) {
-  for (int i = 0; i < op.num_results(); ++i)
-    op.result(i).ReplaceAllUsesWith(values[i]);
-  op.Erase();
-}
-
-bool IsInCombiner(const Op& op) {
-  return op.parent() != nullptr && op.parent()->Has(kLoop) &&
-         op.block() == LoopView(*op.parent()).combiner();
-}
-
-absl::Status ZeroExplicitly(Op& alloc) {
-  Builder b(alloc);
-  const Type type = alloc.result().type();
-  if (IsOnHost(alloc)) {
-    const Value zeros = b.Make({Opcode::kCopy, {b.Full(type.AsTensor(), 0)}});
-    if (b.ok()) Replace(alloc, {zeros});
-    return b.status();
-  }
-  alloc.SetAttribute("uninitialized", true);
-  b.SetInsertionPoint(*alloc.block(), alloc.next());
-  FillWithZeros(b, alloc.result());
-  return b.status();
-}
-
-absl::Status MoveOntoBuffers(Op& op) {
-  const LoopView loop(op);
-  const auto is_buffer = [](Value value) { return value.type().is_buffer; };
-  if (std::all_of(loop.buffers().begin(), loop.buffers().end(), is_buffer))
-    return absl::OkStatus();
-  Builder b(HostAncestor(op));
-  b.set_location(op.location());
-  OpSpec spec = {Opcode::kLoop, op.operands(), op.attributes()};
-  std::vector<Value> written;
-  for (size_t i = 0; i < loop.buffers().size(); ++i) {
-    Value& operand = spec.operands[i];
-    if (is_buffer(operand)) continue;
-    const bool is_output = i >= loop.inputs().size();
-    if (!IsOnHost(operand) || (is_output && !IsOnHost(op))) {
-      return op.location().Annotate(Invalid(
-          "loop: an inner loop works on the buffers of the loop around it"));
-    }
-    operand =
-        b.Make({is_output ? Opcode::kCopy : Opcode::kToBuffer, {operand}});
-    if (is_output) written.push_back(operand);
-  }
-  b.SetInsertionPoint(*op.block(), &op);
-  for (int i = 0; i < op.num_regions(); ++i)
-    spec.regions.push_back(Cloner(b).CloneRegion(op.region(i)));
-  b.set_location(op.location());
-  const Op* on_buffers = b.Create(std::move(spec));
-  std::vector<Value> results;
-  results.reserve(op.num_results());
-  for (const Value buffer : written)
-    results.push_back(b.Make({Opcode::kToTensor, {buffer}}));
-  GRAFT_RETURN_IF_ERROR(b.status());
-  for (const Value accumulator : on_buffers->results())
-    results.push_back(accumulator);
-  Replace(op, results);
-  return absl::OkStatus();
-}
-
-// Makes each host-level op that must run on the device a self-contained loop.
 class KernelWrapper {
  public:
   absl::Status Run(Block& body) {
@@ -152,12 +81,12 @@ class KernelWrapper {
   static std::vector<std::pair<Value, Value>> Captures(
       absl::Span<Op* const> roots, Builder& b) {
     std::vector<std::pair<Value, Value>> captures;
-    absl::flat_hash_map<Value, bool> seen;
+    absl::flat_hash_set<Value> seen;
     for (Op* root : roots) {
       root->Walk([&](Op& op) {
         for (const Value operand : op.operands()) {
-          if (operand.type().is_buffer || !IsOnHost(operand) ||
-              std::exchange(seen[operand], true))
+          if (operand.type().is_buffer || !IsHostLevel(*operand.block()) ||
+              !seen.insert(operand).second)
             continue;
           const bool is_constant =
               operand.DefinedBy(Opcode::kConstant) != nullptr;
@@ -232,9 +161,11 @@ class KernelWrapper {
         b.Store(cloner(op.result(i)), results[i], {});
       return std::vector<Value>();
     });
-    for (Value& result : results)
-      result = b.Make({Opcode::kToTensor, {result}});
-    if (b.ok()) Replace(op, results);
+    for (int i = 0; i < op.num_results(); ++i) {
+      const Value contents = b.Make({Opcode::kToTensor, {results[i]}});
+      if (contents) op.result(i).ReplaceAllUsesWith(contents);
+    }
+    if (b.ok()) op.Erase();
     return b.status();
   }
 
@@ -243,30 +174,6 @@ class KernelWrapper {
 
 }  // namespace
 
-absl::Status BufferizeLoops(Module& module, const Target& /*target*/) {
-  for (const auto& function : module.functions()) {
-    GRAFT_RETURN_IF_ERROR(CheckLoopBodies(*function));
-    std::vector<Op*> ops;
-    function->body().Walk([&](Op& op) { ops.push_back(&op); });
-    // Inner ops come first, since rewriting a loop copies its body.
-    std::reverse(ops.begin(), ops.end());
-    for (Op* op : ops) {
-      if (op->Is(Opcode::kLoop)) {
-        GRAFT_RETURN_IF_ERROR(MoveOntoBuffers(*op));
-      } else if (op->Is(Opcode::kAlloc) &&
-                 !op->attributes().GetBool("uninitialized")) {
-        GRAFT_RETURN_IF_ERROR(ZeroExplicitly(*op));
-      } else if (op->Is(Opcode::kToBuffer) && !IsOnHost(*op)) {
-        op->MoveBefore(HostAncestor(*op));
-      } else if (op->Is(Opcode::kIndexValue) && IsInCombiner(*op)) {
-        op->MoveBefore(*op->parent());
-      }
-    }
-    GRAFT_RETURN_IF_ERROR(AddBoundsChecks(*function));
-    GRAFT_RETURN_IF_ERROR(CheckWhilesEnd(*function));
-    GRAFT_RETURN_IF_ERROR(KernelWrapper().Run(function->body()));
-  }
-  return absl::OkStatus();
-}
+absl::Status WrapInKernels(Block& body) { return KernelWrapper().Run(body); }
 
 }  // namespace graft

@@ -1,7 +1,7 @@
 // The bufferize-loops pass.
 
-#ifndef GRAFT_REWRITE_FUSION_BUFFERIZE_LOOPS_H_
-#define GRAFT_REWRITE_FUSION_BUFFERIZE_LOOPS_H_
+#ifndef GRAFT_REWRITE_BUFFERIZATION_BUFFERIZE_LOOPS_H_
+#define GRAFT_REWRITE_BUFFERIZATION_BUFFERIZE_LOOPS_H_
 
 #include "absl/status/status.h"
 #include "graft/ir/module.h"
@@ -16,4 +16,4 @@ absl::Status BufferizeLoops(Module& module, const Target& target);
 
 }  // namespace graft
 
-#endif  // GRAFT_REWRITE_FUSION_BUFFERIZE_LOOPS_H_
+#endif  // GRAFT_REWRITE_BUFFERIZATION_BUFFERIZE_LOOPS_H_

@@ -1,4 +1,4 @@
-#include "graft/rewrite/fusion/bounds_checks.h"
+#include "graft/rewrite/bufferization/bounds_checks.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "graft/rewrite/fusion/loop_rules.h"
+#include "graft/rewrite/bufferization/loop_rules.h"
 
 #include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
@@ -61,13 +61,7 @@ absl::Status CheckKernelOp(const Op& op) {
 
 absl::Status CheckLocalMemory(const Op& op) {
   if (!IsHostLevel(*op.block()) || op.Has(kControl)) return absl::OkStatus();
-  Index bytes;
-  for (int i = 0; i < op.num_regions(); ++i) {
-    op.region(i).Walk([&](Op& inner) {
-      if (inner.Is(Opcode::kAlloc))
-        bytes = bytes + inner.result().type().Bytes();
-    });
-  }
+  const Index bytes = AllocatedBytes(op);
   if (bytes.is_constant() && bytes.constant() <= kMaxLocalBytes)
     return absl::OkStatus();
   return Invalid("the buffers inside it must have fixed sizes, of at most ",

@@ -1,7 +1,7 @@
 // Makes hand-written accesses safe.
 
-#ifndef GRAFT_REWRITE_FUSION_BOUNDS_CHECKS_H_
-#define GRAFT_REWRITE_FUSION_BOUNDS_CHECKS_H_
+#ifndef GRAFT_REWRITE_BUFFERIZATION_BOUNDS_CHECKS_H_
+#define GRAFT_REWRITE_BUFFERIZATION_BOUNDS_CHECKS_H_
 
 #include "absl/status/status.h"
 #include "graft/ir/module.h"
@@ -14,4 +14,4 @@ absl::Status AddBoundsChecks(Function& function);
 
 }  // namespace graft
 
-#endif  // GRAFT_REWRITE_FUSION_BOUNDS_CHECKS_H_
+#endif  // GRAFT_REWRITE_BUFFERIZATION_BOUNDS_CHECKS_H_
