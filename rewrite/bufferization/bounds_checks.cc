@@ -1,24 +1,22 @@
 #include "graft/rewrite/bufferization/bounds_checks.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <functional>
+#include <limits>
+#include <optional>
 #include <vector>
 
 #include "graft/ir/builder.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
 #include "graft/ir/status.h"
+#include "graft/rewrite/bufferization/index_ranges.h"
 
 namespace graft {
 namespace {
 
-constexpr int64_t kSmallMultiple = 1 << 10;
-constexpr int kProductBits = 58;
-
-// What is known to be non-negative wherever the op has an effect.
-std::vector<Index> FactsAt(const Op& op) {
-  std::vector<Index> facts = op.attributes().GetIndexes("where");
+// What the ops around it have found to be non-negative.
+std::vector<Index> FactsAround(const Op& op) {
+  std::vector<Index> facts;
   for (const Op* inner = &op; inner->parent() != nullptr;
        inner = inner->parent()) {
     const Op& outer = *inner->parent();
@@ -31,26 +29,10 @@ std::vector<Index> FactsAt(const Op& op) {
   return facts;
 }
 
-// False if data could make it arbitrarily large or small.
-bool IsBoundedBySizes(const Index& index) {
-  bool uses_data = false;
-  Index sizes = int64_t{1} << 32;
-  const std::function<void(const Index&)> collect = [&](const Index& part) {
-    part.ForEachName([&](const AtomPtr& atom) {
-      if (atom->kind == Atom::kSymbol) sizes = sizes + Index::Of(atom);
-      uses_data |= atom->kind == Atom::kRuntime;
-      collect(atom->a);
-      collect(atom->b);
-    });
-  };
-  collect(index);
-  return !uses_data ||
-         (ProveAtMost(index, sizes) && ProveAtMost(-sizes, index));
-}
-
 class Checker {
  public:
-  explicit Checker(Op& op) : op_(op), builder_(op), facts_(FactsAt(op)) {}
+  Checker(Op& op, IndexRanges& ranges)
+      : op_(op), ranges_(ranges), builder_(op), facts_(FactsAround(op)) {}
 
   absl::Status Run() {
     CheckArithmetic();
@@ -63,8 +45,15 @@ class Checker {
 
  private:
   void CheckArithmetic() {
-    op_.attributes().ForEachIndex(
-        [&](const Index& index) { CheckArithmetic(index); });
+    // A condition proves nothing until its own arithmetic is known to be sound.
+    for (const Index& condition : op_.attributes().GetIndexes("where")) {
+      CheckArithmetic(condition);
+      facts_.push_back(condition);
+      where_.push_back(condition);
+    }
+    Attributes others = op_.attributes();
+    others.Erase("where");
+    others.ForEachIndex([&](const Index& index) { CheckArithmetic(index); });
     for (const Index& variable : DeclaredVariables(op_)) {
       CheckArithmetic(variable.AsAtom()->a);
       CheckArithmetic(variable.AsAtom()->b);
@@ -81,31 +70,27 @@ class Checker {
         Require({atom->b - 1}, absl::StrCat("the divisor ", atom->b.ToString(),
                                             " is not positive"));
       }
-      CheckProduct(term);
+      if (std::vector<Index> limits = ranges_.ConditionsFor(term);
+          !limits.empty()) {
+        Require(std::move(limits),
+                absl::StrCat("the index ", Index::Of(term).ToString(),
+                             " overflows"));
+      }
     }
+    if (const std::optional<Index> magnitude = ranges_.RiskyMagnitude(index))
+      LimitSizes(index, *magnitude);
   }
 
-  // The algebra proves things of integers, so machine arithmetic must not wrap.
-  // Sums and small multiples of run-time values never do.
-  void CheckProduct(const Term& term) {
-    if (term.factors.size() == 1 &&
-        std::abs(term.coefficient / kSmallMultiple) < 1)
-      return;
-    std::vector<Index> unbounded;
-    Index sizes = Max(term.coefficient, -Index(term.coefficient));
-    for (const AtomPtr& atom : term.factors) {
-      const Index factor = Index::Of(atom);
-      if (factor.IsSize()) sizes = sizes * Max(factor, -factor);
-      if (!factor.IsSize() && !IsBoundedBySizes(factor))
-        unbounded.push_back(factor);
-    }
-    for (const Index& factor : unbounded) {
-      const Index limit = FloorDiv(
-          int64_t{1} << (kProductBits / unbounded.size()), Max(sizes, 1));
-      Require(
-          {limit - factor, limit + factor},
-          absl::StrCat("the index ", Index::Of(term).ToString(), " overflows"));
-    }
+  // What depends on sizes alone is checked once, at the call.
+  void LimitSizes(const Index& index, const Index& magnitude) {
+    const std::string message = absl::StrCat(op_.info().name, ": the index ",
+                                             index.ToString(), " may overflow");
+    if (magnitude.Overflowed()) return builder_.Fail(Invalid(message));
+    builder_.function().Require({.kind = Requirement::kAtMost,
+                                 .a = magnitude,
+                                 .b = std::numeric_limits<int64_t>::max(),
+                                 .message = message,
+                                 .location = op_.location()});
   }
 
   void Guard(Op& op) const {
@@ -137,6 +122,8 @@ class Checker {
   }
 
   void Require(std::vector<Index> conditions, const std::string& complaint) {
+    // Fusion guards its loads, and its variables have sizes for bounds.
+    if (op_.Is(Opcode::kReindex)) return;
     std::erase_if(conditions, [&](const Index& condition) {
       return ProveNonNegative(condition) ||
              std::any_of(facts_.begin(), facts_.end(), [&](const Index& fact) {
@@ -145,17 +132,19 @@ class Checker {
     });
     if (conditions.empty()) return;
     guards_.insert(guards_.end(), conditions.begin(), conditions.end());
-    Attributes attributes = {
-        {"that", std::move(conditions)},
-        {"message", absl::StrCat(op_.info().name, ": ", complaint)}};
-    if (!op_.Is(Opcode::kWhen))
-      attributes.Set("where", op_.attributes().GetIndexes("where"));
-    builder_.Create({Opcode::kCheck, {}, std::move(attributes)});
+    builder_.Create(
+        {Opcode::kCheck,
+         {},
+         {{"that", std::move(conditions)},
+          {"where", where_},
+          {"message", absl::StrCat(op_.info().name, ": ", complaint)}}});
   }
 
   Op& op_;
+  IndexRanges& ranges_;
   Builder builder_;
   std::vector<Index> facts_;
+  std::vector<Index> where_;  // Those of the facts that are the op's own.
   std::vector<Index> guards_;
 };
 
@@ -163,13 +152,15 @@ class Checker {
 
 absl::Status AddBoundsChecks(Function& function) {
   absl::Status status;
+  IndexRanges ranges;
   function.body().Walk([&](Op& op) {
-    const bool is_about_tensors = op.Has(kMovesData) || op.Has(kLibraryCall);
+    const bool is_about_tensors =
+        op.Has(kMovesData | kLibraryCall) && !op.Is(Opcode::kReindex);
     bool has_indices = false;
     op.attributes().ForEachIndex([&](const Index&) { has_indices = true; });
     if (has_indices && !is_about_tensors &&
         (!IsHostLevel(*op.block()) || !op.Is(Opcode::kIndexValue))) {
-      status.Update(Checker(op).Run());
+      status.Update(Checker(op, ranges).Run());
     }
   });
   return status;

@@ -9,7 +9,8 @@
 namespace graft {
 
 // Adds a check for each access, step or divisor that can't be proved valid, and
-// guards the op so that it does no harm before the call fails.
+// guards the op so that it does no harm before the call fails. Sizes at which
+// an index might leave 64 bits are refused at the call.
 absl::Status AddBoundsChecks(Function& function);
 
 }  // namespace graft

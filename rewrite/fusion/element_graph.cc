@@ -185,6 +185,23 @@ void ElementGraph::Expand(Element& element, int stage) {
     AddChoice(element, op.operand(0),
               at ? *std::move(at) : SourceIndices(op, element.at), {});
   }
+  for (const Use& operand : element.operands)
+    operand.element->depth =
+        std::max(operand.element->depth, element.depth + 1);
+}
+
+Use ElementGraph::DemandMoved(const Element& reader, Value value,
+                              std::vector<Index> at,
+                              std::vector<Index> guards) {
+  const Scope* home = ScopeOf(at, reader.kernel->domain[0]);
+  for (const Scope* left = reader.scope; left->depth > home->depth;
+       left = left->parent) {
+    for (const Index& variable : left->variables) {
+      const Index runs = variable.AsAtom()->b - 1;
+      if (!ProveNonNegative(runs)) guards.push_back(runs);
+    }
+  }
+  return Demand(*reader.kernel, value, std::move(at), std::move(guards));
 }
 
 bool ElementGraph::AddChoice(Element& element, Value value,
@@ -194,17 +211,8 @@ bool ElementGraph::AddChoice(Element& element, Value value,
   std::erase_if(conditions, ProveNonNegative);
   std::vector<Index> guards = element.guards;
   guards.insert(guards.end(), conditions.begin(), conditions.end());
-  // The indices were worked out for loops that run. The operand may leave them.
-  const Scope* home = ScopeOf(at, element.kernel->domain[0]);
-  for (const Scope* left = element.scope; left->depth > home->depth;
-       left = left->parent) {
-    for (const Index& variable : left->variables) {
-      const Index runs = variable.AsAtom()->b - 1;
-      if (!ProveNonNegative(runs)) guards.push_back(runs);
-    }
-  }
   element.operands.push_back(
-      Demand(*element.kernel, value, std::move(at), std::move(guards)));
+      DemandMoved(element, value, std::move(at), std::move(guards)));
   element.conditions.push_back(std::move(conditions));
   return element.conditions.back().empty();
 }
@@ -255,7 +263,10 @@ void ElementGraph::ExpandReindex(Element& element) {
   // The op's own variables have the best bounds. The element's position keeps
   // to them only where its guards hold, and those go with every demand.
   std::erase_if(conditions, ProveNonNegative);
-
+  for (const char* name : {"at", "where"}) {
+    for (const Index& index : op.attributes().GetIndexes(name))
+      GuardDivisors(index, conditions);
+  }
   Substitution substitution;
   for (size_t i = 0; i < variables.size(); ++i) {
     const Atom& variable = *variables[i].AsAtom();
@@ -284,8 +295,7 @@ Index ElementGraph::Bind(Element& reindex, Value values) {
     at = SourceIndices(*broadcast, std::move(at));
     values = broadcast->operand(0);
   }
-  const Use use =
-      Demand(*reindex.kernel, values, std::move(at), reindex.guards);
+  const Use use = DemandMoved(reindex, values, std::move(at), reindex.guards);
   reindex.indices.push_back(use);
   Index& runtime = runtime_names_[{use.element, use.value}];
   if (runtime != 0) return runtime;

@@ -53,6 +53,10 @@ class ElementGraph {
   // The run-time name of an index operand's element.
   Index Bind(Element& reindex, Value values);
   void ExpandReduce(Element& element, int stage);
+  // For indices that were worked out from the reader's, and so for loops that
+  // run. If the element leaves such a loop, it is guarded by that.
+  Use DemandMoved(const Element& reader, Value value, std::vector<Index> at,
+                  std::vector<Index> guards);
   // Adds an operand that gives the value where `conditions` hold. Returns true
   // if they always do.
   bool AddChoice(Element& element, Value value, std::vector<Index> at,

@@ -13,6 +13,7 @@
 #include "graft/rewrite/engine/dead_code.h"
 #include "graft/rewrite/fusion/buffer_uses.h"
 #include "graft/rewrite/op_queries.h"
+#include "graft/rewrite/schedule/dependence.h"
 
 namespace graft {
 namespace {
@@ -91,6 +92,18 @@ bool CanFollow(const Op& store, const Epilogue& epilogue) {
   return true;
 }
 
+// Of two stores to one element the last counts. So too for the epilogue's,
+// unless it adds up, or data says where it stores.
+bool CanRunTwice(const Epilogue& epilogue) {
+  const Footprint own(*epilogue.kernel);
+  for (const Op& op : epilogue.kernel->region()) {
+    if (op.Is(Opcode::kLoad) && own.written.contains(AccessedRoot(op)))
+      return false;
+    if (op.Is(Opcode::kStore) && UsesRuntimeValue(op)) return false;
+  }
+  return true;
+}
+
 bool CanFuse(Op& producer, const Epilogue& epilogue) {
   bool can = true;
   size_t stores = 0;
@@ -104,13 +117,7 @@ bool CanFuse(Op& producer, const Epilogue& epilogue) {
     can = op.Is(Opcode::kStore) && ++stores * epilogue.ops <= kMaxAddedOps &&
           CanFollow(op, epilogue);
   });
-  // Of two stores to one element the last counts, unless the epilogue adds up.
-  const Footprint own(*epilogue.kernel);
-  for (const Op& op : epilogue.kernel->region()) {
-    can &= stores == 1 || !op.Is(Opcode::kLoad) ||
-           !own.written.contains(AccessedRoot(op));
-  }
-  return can && stores > 0;
+  return can && stores > 0 && (stores == 1 || CanRunTwice(epilogue));
 }
 
 bool IsUsedOnlyBy(Value buffer, const Op& first, const Op& second) {

@@ -60,6 +60,11 @@ bool IsFull(const Kernel& kernel) {
          kernel.buffers.size() > kMaxBuffersInKernel;
 }
 
+// Data movement makes no code, but lowering a chain of it takes stack.
+bool IsDeep(const Element* element) {
+  return element->depth > kMaxElementsInKernel;
+}
+
 bool HasTangledIndices(const Element* element) {
   int depth = 0;
   for (const Index& index : element->at) {
@@ -218,6 +223,9 @@ class Planner {
         std::any_of(demands.begin(), demands.end(), HasTangledIndices)) {
       return "the indices at which it is read have grown too complex";
     }
+    if (op.num_operands() > 0 &&
+        std::any_of(demands.begin(), demands.end(), IsDeep))
+      return "the kernel that reads it is full";
     if (is_free && traits.weight < kHeavy) return "";
     if (demands.size() > kMaxElementsOfOneValue && !IsOnlyReduced(value))
       return "it is read at too many different indices";

@@ -55,6 +55,7 @@ struct Element {
   std::vector<Index> guards;
   Scope* scope;  // The outermost that binds `at` and `guards`.
 
+  int depth = 0;  // The longest chain of elements that read it.
   // Otherwise it is loaded from the value's buffer.
   bool is_computed = false;
   std::vector<Use> operands = {};

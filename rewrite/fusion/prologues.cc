@@ -52,9 +52,13 @@ std::optional<Prologue> Prologue::Of(Op& kernel) {
   if (prologue.store == nullptr || prologue.ops > kMaxOps) return std::nullopt;
   std::optional<Layout> layout = Layout::Of(kernel, *prologue.store);
   if (!layout || layout->variables.empty()) return std::nullopt;
-  // A transposition is better done in squares, by a kernel of its own.
+  const Footprint own(kernel);
   for (const Op& op : kernel.region()) {
     if (!op.Is(Opcode::kLoad)) continue;
+    // Only its inputs move with it.
+    if (own.written.contains(AccessedRoot(op))) return std::nullopt;
+    // A transposition is better done in squares, by a kernel of its own.
+
     const std::optional<Index> stride =
         AccessedOffset(op).StrideOf(layout->variables.back().AsAtom()->name);
     if (stride != Index(0) && stride != Index(1) && stride != Index(-1))

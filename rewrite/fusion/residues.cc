@@ -22,7 +22,7 @@ class Reader {
   std::optional<Index> Read(Value value, int bits) {
     if (const auto found = known_.find(value); found != known_.end())
       return found->second;
-    if (value.op() == nullptr || !IsInteger(value.element()) ||
+    if (bits > 64 || value.op() == nullptr || !IsInteger(value.element()) ||
         !value.type().is_scalar() || budget_-- <= 0)
       return std::nullopt;
     std::optional<Index> residue = ReadOp(*value.op(), bits);

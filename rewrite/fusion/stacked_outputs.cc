@@ -74,7 +74,9 @@ Value BoundScalar(const Op& binding) {
       !load->attributes().GetIndexes("where").empty())
     return {};
   const Op* source = RootBuffer(load->operand(0)).DefinedBy(Opcode::kToBuffer);
-  return source != nullptr ? source->operand(0) : Value();
+  const bool is_whole =
+      source != nullptr && source->result().type() == load->operand(0).type();
+  return is_whole ? source->operand(0) : Value();
 }
 
 // True if the store fills the slice at `name` along the axis.

@@ -12,6 +12,7 @@
 #include "graft/rewrite/merging/promotion.h"
 #include "graft/rewrite/merging/trips.h"
 #include "graft/rewrite/merging/unrolling.h"
+#include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/rules/simplify.h"
 
 namespace graft {
@@ -28,6 +29,8 @@ constexpr double kLeastGain = 1.2;
 // More would not fit the registers, and are slow to compile.
 constexpr int kMaxCarriedScalars = 64;
 constexpr int kMaxBatchedAccesses = 200;
+// Joining and unrolling put hand-written loops' arrays side by side on a stack.
+constexpr int64_t kMaxStackBytes = 256 << 10;
 
 // A kernel that each step replaces by a better copy. It is erased unless kept.
 class Draft {
@@ -101,6 +104,11 @@ absl::StatusOr<bool> ReplaceByKernel(absl::Span<Op* const> ops,
   AddBestForm(*joined, target, b);
   GRAFT_RETURN_IF_ERROR(b.status());
   joined->Erase();
+  if (Op& merged = *b.previous();
+      !ProveAtMost(AllocatedBytes(merged), kMaxStackBytes)) {
+    merged.Erase();
+    return false;
+  }
   for (Op* op : ops) op->Erase();
   return true;
 }

@@ -68,11 +68,15 @@ class Unroller {
     for (const Value result : op.results()) {
       if (IsHalf(result.element()) && loop.combiner() != nullptr) return false;
     }
-    if (MostIterations(dims).value_or(kMostCounted) > limits_.iterations &&
-        UnrolledOps(dims, loop.body()).value_or(kMostCounted) > limits_.ops)
+    // An iteration counts even if its body has no ops: its combiner has some.
+    const int64_t iterations = MostIterations(dims).value_or(kMostCounted);
+    const int64_t ops = UnrolledOps(dims, loop.body()).value_or(kMostCounted);
+    if (iterations > limits_.iterations &&
+        std::max(ops, iterations) > limits_.ops)
       return false;
+    const Values first = cloner_(loop.initial_values());
     cloner_.Map(op.results(),
-                Iterate(loop, dims, cloner_(loop.initial_values())));
+                iterations > 0 ? Iterate(loop, dims, first) : first);
     return true;
   }
 
@@ -80,9 +84,9 @@ class Unroller {
                  Values accumulators) {
     if (dims.empty()) return CloneIteration(loop, accumulators, cloner_);
     const LoopDim& dim = dims[0];
-    for (int64_t i = dim.lower().constant();
-         i < dim.upper().constant() && b_.ok(); i += dim.step.constant()) {
-      cloner_.substitution()[dim.name()] = i;
+    const int64_t trips = MostIterations({dim}).value_or(0);
+    for (int64_t i = 0; i < trips && b_.ok(); ++i) {
+      cloner_.substitution()[dim.name()] = dim.lower() + i * dim.step;
       accumulators = Iterate(loop, dims.subspan(1), std::move(accumulators));
     }
     return accumulators;

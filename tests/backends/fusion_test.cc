@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "graft/backends/cpu/schedule.h"
+#include "graft/ir/control_flow.h"
 #include "graft/ir/formats/text.h"
 #include "graft/ir/linear_algebra.h"
 #include "graft/ir/tensor_ops.h"
@@ -146,6 +147,57 @@ TEST(FusionTest, CodeGrowsLinearlyWithRepeatedStencils) {
     return Count(module, [](const Op&) { return true; });
   };
   EXPECT_LT(ops_for(200), 5 * ops_for(50));
+}
+
+TEST(FusionTest, AChainOfDataMovementIsCutBeforeItFillsTheStack) {
+  const Module module =
+      After("fuse", {"f32[20, 20]"}, [](Builder&, const Values& inputs) {
+        Value x = inputs[0];
+        for (int i = 0; i < 1250; ++i) x = Reverse(Transpose(x, {1, 0}), {0});
+        return Values{x};
+      });
+  EXPECT_EQ(CountAtTop(module, Opcode::kLoop), 3);
+}
+
+TEST(MergeKernelsTest, ASumOfOneValueStaysALoop) {
+  const Module module = After(
+      "merge-kernels", {"f32[]", "i8[N]"}, [](Builder& b, const Values& x) {
+        return Repeat(b, x[1].dims()[0], {x[0]}, [](absl::Span<const Value> v) {
+          return Values{
+              Sum(BroadcastInDim(v[0], Shape({Index(8000)}), {}), {0})};
+        });
+      });
+  EXPECT_EQ(CountAtTop(module, Opcode::kRepeat), 0);
+  EXPECT_LT(Count(module, [](const Op&) { return true; }), 100);
+}
+
+TEST(MergeKernelsTest, LocalArraysDoNotPileUp) {
+  const Module module = After(
+      "merge-kernels", {"i32[B, 10]", "i8[N]"},
+      [](Builder& b, const Values& x) {
+        return Repeat(
+            b, x[1].dims()[0], {x[0]}, [&](absl::Span<const Value> v) {
+              const LoopDim i =
+                  b.Dim(Iterator::kParallel, "i", 0, v[0].dims()[0]);
+              const LoopDim j = b.Dim(Iterator::kReduction, "j", 0, 10);
+              return b.Loop(
+                  {{i, j}, {}, {v[0]}}, [&](absl::Span<const Value> p) {
+                    const Value array =
+                        b.Alloc(Type::Ranked(ElementType::kI32, {16000}),
+                                {{"uninitialized", true}});
+                    const std::vector<Index> at = {i.variable, j.variable};
+                    const Index place = Mod(i.variable, 16000);
+                    b.Store(b.Load(p[0], at) + 1, array, {place});
+                    b.Store(b.Load(array, {place}), p[0], at);
+                    return Values();
+                  });
+            });
+      });
+  EXPECT_EQ(Count(module,
+                  [](const Op& op) {
+                    return op.Is(Opcode::kAlloc) && !IsHostLevel(*op.block());
+                  }),
+            1);
 }
 
 TEST(ScheduleTest, SoftmaxUsesWholeVectorsAndOneExponential) {

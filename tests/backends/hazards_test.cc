@@ -144,6 +144,123 @@ TEST_P(HazardsTest, AFailedCheckInABoundProtectsTheBody) {
       "divisor"));
 }
 
+TEST_P(HazardsTest, AConditionDoesNotVouchForItsOwnDivisor) {
+  EXPECT_TRUE(FailsWith(
+      Mark("variables = [i in 0..1], iterators = [reduction]",
+           "mod(k, M)], where = [mod(k, M)", 0, Tensor::IntegerScalar(kI32, 3)),
+      "divisor"));
+}
+
+TEST_P(HazardsTest, AnIndexThatWouldWrapIsNotTakenToBeInBounds) {
+  const char* const all = "variables = [i in 0..M], iterators = [reduction]";
+  const Tensor large = Tensor::IntegerScalar(kI64, 10'000'000'000'000);
+  for (const char* at :
+       {"min(1000*max(1000*k + 1, 0), M - 1)", "min(max(k, 0)*i*i, M - 1)",
+        "min(i*i*i*i*i*i, M - 1)"}) {
+    EXPECT_TRUE(FailsWith(Mark(all, at, 2001, large), "overflow")) << at;
+  }
+  ASSERT_OK_AND_ASSIGN(const Tensors y,
+                       Mark(all, "min(i*i*i*i*i*i, M - 1)", 4, large));
+  EXPECT_EQ(ValuesOf(y[0]), (Doubles{1, 1, 0, 1}));
+}
+
+TEST_P(HazardsTest, AReindexStaysInsideItsOperand) {
+  const auto read = [](absl::string_view at, int64_t m, int64_t n) {
+    return Run(absl::StrReplaceAll(R"(
+      func @main(%x: i32[M], %n: i32[N]) -> (y) {
+        %fill = constant {value = i32[] 7}
+        %y = reindex %x, %fill {variables = [i in 0..N], at = [AT]}
+        return %y
+      })",
+                                   {{"AT", at}}),
+               {*Tensor::Zeros(kI32, {m}), *Tensor::Zeros(kI32, {n})});
+  };
+  ASSERT_OK_AND_ASSIGN(const Tensors y, read("mod(i, M)", 0, 3));
+  EXPECT_EQ(ValuesOf(y[0]), (Doubles{7, 7, 7}));
+  EXPECT_TRUE(FailsWith(read("min(N*N*N*N*N*N, 4)", 5, 2001), "overflow"));
+}
+
+TEST_P(HazardsTest, AValueThatIsOverwrittenIsNotScattered) {
+  ExpectInterpretersResults(R"(
+    func @main() -> (y) {
+      %out = alloc : buffer<i32[40]>
+      %t = alloc {uninitialized = true} : buffer<i32[20]>
+      loop %t {variables = [i in 0..20], iterators = [parallel], outputs = 1} (%p: buffer<i32[20]>) {
+        %a = index_value {value = i} : i32[]
+        store %a, %p {at = [i]}
+        %b = index_value {value = i + 20} : i32[]
+        store %b, %p {at = [i]}
+        return
+      }
+      loop %t, %out {variables = [i in 0..20], iterators = [parallel], inputs = 1, outputs = 1} (%p: buffer<i32[20]>, %q: buffer<i32[40]>) {
+        %a = load %p {at = [i]}
+        bind_index %a {variable = a}
+        store %a, %q {at = [mod(a, 40)]}
+        return
+      }
+      %y = to_tensor %out
+      return %y
+    })",
+                            {});
+}
+
+TEST_P(HazardsTest, ALoopMayReadAnOutputThatItDoesNotWrite) {
+  ExpectInterpretersResults(R"(
+    func @main(%x: i32[20]) -> (y) {
+      %c = copy %x
+      %t = alloc {uninitialized = true} : buffer<i32[20]>
+      loop %t, %c {variables = [i in 0..20], iterators = [parallel], outputs = 2} (%p: buffer<i32[20]>, %q: buffer<i32[20]>) {
+        %a = load %q {at = [i]}
+        store %a, %p {at = [i]}
+        return
+      }
+      %y = loop %t, %x {variables = [i in 0..20], iterators = [reduction], inputs = 1, outputs = 1} (%p: buffer<i32[20]>, %q: buffer<i32[20]>) {
+        %a = load %p {at = [i]}
+        store %a, %q {at = [19 - i]}
+        return
+      }
+      return %y
+    })",
+                            {RandomTensor(kI32, {20}, 1)});
+}
+
+TEST_P(HazardsTest, AnEmptyLoopIsNotUnrolledTripByTrip) {
+  ASSERT_OK_AND_ASSIGN(const Tensors y, Run(R"(
+    func @main(%x: i32[], %n: i32[N]) -> (y) {
+      %y = repeat %x {count = N} (%v: i32[]) {
+        %w = loop %v {variables = [i in 0..1000000000000, j in 0..0], iterators = [reduction, reduction]} (%a: i32[]) {
+          %b = add %a, %a
+          return %b
+        }
+        %u = add %w, %w
+        return %u
+      }
+      return %y
+    })",
+                                            {Tensor::IntegerScalar(kI32, 1),
+                                             *Tensor::Zeros(kI32, {3})}));
+  EXPECT_EQ(y[0].GetInteger(0), 8);
+}
+
+TEST_P(HazardsTest, AnIndexLoadDoesNotEscapeAnEmptyLoop) {
+  ExpectInterpretersResults(
+      R"(
+    func @main(%x: f32[5], %k: i32[M], %w: f32[N]) -> (y) {
+      %b = broadcast_in_dim %k {broadcast_dimensions = [0]} : i32[M, N]
+      %zero = constant {value = f32[] 0.0}
+      %g = reindex %x, %zero, %b {variables = [i in 0..M, j in 0..N, v in 0..5], at = [v]}
+      %r = reshape %g : f32[M*N]
+      %s = slice %r {start_indices = [0], limit_indices = [N]}
+      %m = multiply %s, %w
+      %y = reduce %m, %zero {dimensions = [0]} (%a: f32[], %d: f32[]) {
+        %0 = add %a, %d
+        return %0
+      }
+      return %y
+    })",
+      {RandomTensor(kF32, {5}, 1), Tensor().Reinterpret(kI32, {0}), Tensor()});
+}
+
 TEST_P(HazardsTest, ALoadDoesNotEscapeAnEmptyLoop) {
   ExpectInterpretersResults(R"(
     func @main(%x: f32[M, 1], %w: f32[N]) -> (y) {
