@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/loop.h"
 
@@ -37,6 +38,16 @@ Index AccessedOffset(const Op& access, const Substitution& substitution) {
   std::vector<Index> at = access.attributes().GetIndexes("at");
   for (Index& index : at) index = index.Substitute(substitution);
   return Linearize(at, access.operands().back().dims());
+}
+
+bool CanMultiplyExtents(const Op& loop, absl::Span<const Index> extents) {
+  const auto may_be_negative = [&](const Index& extent) {
+    for (const Value buffer : LoopView(loop).buffers()) {
+      if (absl::c_linear_search(buffer.dims(), extent)) return false;
+    }
+    return !ProveNonNegative(extent);
+  };
+  return absl::c_count_if(extents, may_be_negative) <= 1;
 }
 
 bool AnyIsNegative(absl::Span<const Index> conditions) {

@@ -22,6 +22,10 @@ Index AllocatedBytes(const Op& op);
 Value AccessedRoot(const Op& access);
 Index AccessedOffset(const Op& access, const Substitution& substitution = {});
 
+// True if the product of some of the loop's extents is positive only if they
+// all are. Two negative ones would make iterations out of none.
+bool CanMultiplyExtents(const Op& loop, absl::Span<const Index> extents);
+
 // True if one of the conditions is sure to fail.
 bool AnyIsNegative(absl::Span<const Index> conditions);
 

@@ -53,7 +53,8 @@ std::optional<Layout> Layout::Of(const Op& kernel, const Op& access) {
     layout.extents.insert(layout.extents.begin(), next->upper());
     dims.erase(next);
   }
-  if (offset != Linearize(layout.variables, layout.extents) ||
+  if (!CanMultiplyExtents(kernel, layout.extents) ||
+      offset != Linearize(layout.variables, layout.extents) ||
       Product(layout.extents) != AccessedRoot(access).shape().NumElements())
     return std::nullopt;
   return layout;

@@ -158,6 +158,8 @@ void Merge(Op& producer, const Epilogue& epilogue, Builder& b) {
       if (RootBuffer(loop.buffers()[i]) == between &&
           (op != &producer || !keeps_it))
         continue;
+      // An input that it never loads may be one that the producer writes.
+      if (op != &producer && !loop.body().arguments()[i].HasUses()) continue;
       const bool is_input = i < loop.inputs().size();
       (is_input ? spec.inputs : spec.outputs).push_back(loop.buffers()[i]);
       (is_input ? inputs : outputs).push_back(loop.body().arguments()[i]);

@@ -181,6 +181,7 @@ std::vector<Share> Partition::SharesOf(const Op& loop,
       const LoopDim& dim = dims[last];
       if (dim.iterator != iterator || dim.lower() != 0 || dim.step != 1) break;
       extents.push_back(dim.upper());
+      if (!CanMultiplyExtents(loop, extents)) break;
       const std::optional<int64_t> each = EvenPart(Product(extents), size_);
       if (!each || dims[first].upper() == 1) continue;
       Share& share = shares.emplace_back();

@@ -159,6 +159,24 @@ TEST(FusionTest, AChainOfDataMovementIsCutBeforeItFillsTheStack) {
   EXPECT_EQ(CountAtTop(module, Opcode::kLoop), 3);
 }
 
+TEST(FusionTest, AnEpilogueLeavesBehindAnInputThatItNeverLoads) {
+  const Module module =
+      After("fuse-epilogues", {"i32[20]"}, [](Builder& b, const Values& x) {
+        const LoopDim i = b.Dim(Iterator::kParallel, "i", 0, 20);
+        const Values both = {b.Alloc(x[0].type(), {{"uninitialized", true}}),
+                             b.Alloc(x[0].type(), {{"uninitialized", true}})};
+        const Value out = b.Alloc(x[0].type(), {{"uninitialized", true}});
+        const auto copy_first = [&](absl::Span<const Value> buffers) {
+          b.Store(b.Load(buffers[0], {i.variable}), buffers[2], {i.variable});
+          return Values();
+        };
+        b.Loop({{i}, x, {both[1], both[0]}}, copy_first);
+        b.Loop({{i}, both, {out}}, copy_first);
+        return Values{b.Make({Opcode::kToTensor, {out}})};
+      });
+  EXPECT_EQ(CountAtTop(module, Opcode::kLoop), 1);
+}
+
 TEST(MergeKernelsTest, ASumOfOneValueStaysALoop) {
   const Module module = After(
       "merge-kernels", {"f32[]", "i8[N]"}, [](Builder& b, const Values& x) {

@@ -224,6 +224,24 @@ TEST_P(HazardsTest, ALoopMayReadAnOutputThatItDoesNotWrite) {
                             {RandomTensor(kI32, {20}, 1)});
 }
 
+TEST_P(HazardsTest, TwoNegativeExtentsMakeNoIterations) {
+  const Tensor one = RandomTensor(kI32, {1}, 1);
+  ExpectInterpretersResults(R"(
+    func @main(%x: i32[N], %m: i32[M]) -> (y) {
+      %s = iota {iota_dimension = 0} : i32[(N - 5)*(M - 5)]
+      %y = repeat %s {count = N} (%v: i32[(N - 5)*(M - 5)]) {
+        %w = loop %x, %v {variables = [i in 0..N - 5, j in 0..M - 5], iterators = [parallel, parallel], inputs = 1, outputs = 1} (%in: buffer<i32[N]>, %p: buffer<i32[(N - 5)*(M - 5)]>) {
+          %e = load %in {at = [i]}
+          store %e, %p {at = [i*(M - 5) + j]}
+          return
+        }
+        return %w
+      }
+      return %y
+    })",
+                            {one, one});
+}
+
 TEST_P(HazardsTest, AnEmptyLoopIsNotUnrolledTripByTrip) {
   ASSERT_OK_AND_ASSIGN(const Tensors y, Run(R"(
     func @main(%x: i32[], %n: i32[N]) -> (y) {
