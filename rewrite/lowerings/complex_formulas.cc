@@ -13,7 +13,7 @@ constexpr double kLn2 = std::numbers::ln2;
 
 Parts Split(Value z) { return {Real(z), Imag(z)}; }
 Value Join(Parts z) { return Complex(z.real, z.imag); }
-Parts TimesI(Parts z) { return {-z.imag, z.real}; }
+
 Parts OverI(Parts z) { return {z.imag, -z.real}; }
 Parts Times(Parts z, Value factor) {
   return {z.real * factor, z.imag * factor};

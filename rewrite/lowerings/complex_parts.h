@@ -8,6 +8,7 @@
 
 #include "absl/types/span.h"
 #include "graft/ir/builder.h"
+#include "graft/ir/tensor_ops.h"
 
 namespace graft {
 
@@ -16,6 +17,8 @@ struct Parts {
   Value real;
   Value imag = {};
 };
+
+inline Parts TimesI(Parts z) { return {-z.imag, z.real}; }
 
 // Builds an elementwise op whose operands or result are complex. Empty if it
 // has no formula.

@@ -5,6 +5,7 @@
 
 #include "graft/ir/linear_algebra.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 
 namespace graft {
 namespace {
@@ -23,8 +24,7 @@ Value Interleave(std::vector<Value> parts, int axis, const Index& size) {
   dims[axis] = dims[axis] * std::ssize(parts);
   const Value all =
       Reshape(Concatenate(std::move(parts), axis + 1), Shape(dims));
-  dims[axis] = size;
-  return Slice(all, Indexes(dims.size()), dims);
+  return SliceAlong(all, axis, 0, size);
 }
 
 class Phases {
@@ -56,15 +56,14 @@ class Phases {
     const int64_t period = std::exchange(plain.input_dilation[d], 1);
     if (period == 1) return Convolve(kernel, std::move(plain), d + 1);
     const int64_t axis = o_.kernel.spatial[d];
-    const Indexes dims = kernel.dims();
+    const Index size = kernel.dims()[axis];
     if (std::exchange(plain.reversal[d], 0) != 0)
       kernel = Reverse(kernel, {axis});
     std::vector<Value> phases;
     for (int64_t phase = 0; phase < period; ++phase) {
       const Index before = o_.padding[2 * d] - phase;
-      Indexes first(dims.size());
-      first[axis] = Mod(before, period);
-      const Index taps = CeilDiv(dims[axis] - first[axis], period);
+      const Index first = Mod(before, period);
+      const Index taps = CeilDiv(size - first, period);
       if (taps.constant() <= 0) {
         phases.push_back(Zeros(d));
         continue;
@@ -74,10 +73,8 @@ class Phases {
       plain.padding[2 * d + 1] = OutputsInPhase(d) + taps - 1 -
                                  input_.dims()[o_.input.spatial[d]] -
                                  plain.padding[2 * d];
-      std::vector<int64_t> strides(dims.size(), 1);
-      strides[axis] = period;
-      phases.push_back(
-          Convolve(Slice(kernel, first, dims, strides), plain, d + 1));
+      phases.push_back(Convolve(SliceAlong(kernel, axis, first, size, period),
+                                plain, d + 1));
     }
     if (!b_.ok()) return {};
     const auto along = static_cast<int>(o_.output.spatial[d]);

@@ -7,16 +7,12 @@
 
 // No expression here builds ops in two of its operands, whose order C++ leaves
 // to the compiler.
+#include "graft/rewrite/lowerings/bits.h"
 
 namespace graft {
 namespace {
 
-ElementType UnsignedLike(ElementType type) {
-  return *TypeOfWidth(kUnsigned, ByteWidth(type));
-}
-Value BitsOf(Value x) { return BitcastConvert(x, UnsignedLike(x.element())); }
 uint64_t Bit(int64_t position) { return uint64_t{1} << position; }
-uint64_t SignBit(ElementType type) { return Bit(BitWidth(type) - 1); }
 
 // Rounds to nearest even. A carry goes on into the exponent.
 Value DropLowBits(Value bits, int64_t count) {

@@ -7,11 +7,13 @@
 #include "graft/ir/cloner.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
+#include "graft/rewrite/lowerings/bits.h"
 #include "graft/rewrite/lowerings/expand_convolution.h"
 #include "graft/rewrite/lowerings/expand_elements.h"
 #include "graft/rewrite/lowerings/expand_fft.h"
 #include "graft/rewrite/lowerings/expand_indexing.h"
 #include "graft/rewrite/lowerings/expand_rng.h"
+#include "graft/rewrite/lowerings/expand_sorting.h"
 #include "graft/rewrite/rules/algebra.h"
 
 namespace graft {
@@ -72,13 +74,6 @@ Replacement ConcatenateInGroups(const Match& m, Builder& /*b*/) {
 }
 
 }  // namespace
-
-// Its bits, with all but the sign flipped if it is negative.
-Value TotalOrderKey(Value x) {
-  const int bytes = ByteWidth(x.element());
-  const Value bits = BitcastConvert(x, *TypeOfWidth(kSigned, bytes));
-  return bits ^ ShiftRightLogical(ShiftRightArithmetic(bits, 8 * bytes - 1), 1);
-}
 
 absl::Status ExpandComposites(Module& module, const Target& target) {
   const Pattern x = Pattern::Any("x");

@@ -12,9 +12,6 @@ namespace graft {
 
 absl::Status ExpandComposites(Module& module, const Target& target);
 
-// A signed integer that orders as IEEE 754's totalOrder orders the float.
-Value TotalOrderKey(Value x);
-
 }  // namespace graft
 
 #endif  // GRAFT_REWRITE_LOWERINGS_EXPAND_COMPOSITES_H_

@@ -11,6 +11,7 @@
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/fft_stage.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 
 namespace graft {
 namespace {
@@ -179,14 +180,7 @@ Value Transform(Value x, int axis, int sign, Builder& b) {
 
 // The elements from `first` to `end` along the last axis.
 Value Columns(Value x, const Index& first, const Index& end, int64_t step = 1) {
-  if (!x) return {};
-  std::vector<Index> start(x.rank());
-  std::vector<Index> limit = x.dims();
-  std::vector<int64_t> strides(x.rank(), 1);
-  start.back() = first;
-  limit.back() = end;
-  strides.back() = step;
-  return Slice(x, std::move(start), std::move(limit), std::move(strides));
+  return SliceAlong(x, x.rank() - 1, first, end, step);
 }
 
 // A real signal of even length n is transformed as n / 2 complex numbers, each

@@ -5,21 +5,19 @@
 #include "graft/ir/reindex.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/expand_indexing.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 
 namespace graft {
 
 std::vector<Value> IndexComponents(Value indices, const SliceNumbers& numbers) {
   const int64_t axis = numbers.index_vector_dim;
   if (axis == indices.rank()) return {indices};
-  std::vector<Index> start(indices.rank());
-  std::vector<Index> limit = indices.dims();
+
   std::vector<Index> others = indices.dims();
   others.erase(others.begin() + axis);
   std::vector<Value> components(numbers.indexed.size());
   for (int64_t i = 0; i < std::ssize(components); ++i) {
-    start[axis] = i;
-    limit[axis] = i + 1;
-    components[i] = Reshape(Slice(indices, start, limit), Shape(others));
+    components[i] = Reshape(SliceAlong(indices, axis, i, i + 1), Shape(others));
   }
   return components;
 }

@@ -1,6 +1,5 @@
-// The expansions of gather, scatter, dynamic slices, windows and sorting, into
-// reindex, reduce and loop ops. Each adds the op's replacement with the
-// builder.
+// The expansions of gather, scatter, dynamic slices and windows, into reindex,
+// reduce and loop ops.
 
 #ifndef GRAFT_REWRITE_LOWERINGS_EXPAND_INDEXING_H_
 #define GRAFT_REWRITE_LOWERINGS_EXPAND_INDEXING_H_
@@ -24,9 +23,6 @@ Replacement ExpandScatter(const Match& m, Builder& b, const Target& target);
 Replacement ExpandCumulative(const Match& m, Builder& b, const Target& target);
 Replacement ExpandReduceWindow(const Match& m, Builder& b);
 Replacement ExpandSelectAndScatter(const Match& m, Builder& b);
-
-Replacement ExpandSort(const Match& m, Builder& b, const Target& target);
-Replacement ExpandTopK(const Match& m, Builder& b, const Target& target);
 
 // One tensor for each place in the index vectors, without their axis.
 std::vector<Value> IndexComponents(Value indices, const SliceNumbers& numbers);

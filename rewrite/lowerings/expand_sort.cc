@@ -6,10 +6,11 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "graft/ir/axes.h"
 #include "graft/ir/reindex.h"
 #include "graft/ir/tensor_ops.h"
-#include "graft/rewrite/lowerings/expand_composites.h"
-#include "graft/rewrite/lowerings/expand_indexing.h"
+#include "graft/rewrite/lowerings/bits.h"
+#include "graft/rewrite/lowerings/expand_sorting.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/sort_items.h"
 #include "graft/rewrite/lowerings/sort_keys.h"

@@ -10,8 +10,8 @@
 #include "graft/ir/combiner.h"
 #include "graft/ir/indexing_ops.h"
 #include "graft/ir/tensor_ops.h"
-#include "graft/rewrite/lowerings/expand_composites.h"
-#include "graft/rewrite/lowerings/expand_indexing.h"
+#include "graft/rewrite/lowerings/bits.h"
+#include "graft/rewrite/lowerings/expand_sorting.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/sort_items.h"
 #include "graft/rewrite/target.h"
@@ -150,8 +150,7 @@ class Tournament {
     const Index groups = Min(groups_, most);
     Values bests;
     for (const ElementType word : order_.words) {
-      bests.push_back(
-          b_.Alloc(Type::Ranked(word, {most}), {{"uninitialized", true}}));
+      bests.push_back(NewBuffer(Type::Ranked(word, {most}), b_));
     }
     const auto set_best = [&](const Index& group, const Item& item) {
       for (size_t i = 0; i < item.size(); ++i)

@@ -8,15 +8,13 @@
 
 // No expression here builds ops in two of its operands, whose order C++ leaves
 // to the compiler. Braces fix the order.
+#include "graft/rewrite/lowerings/complex_parts.h"
 
 namespace graft {
 namespace {
 
 // In parts, so that a real or imaginary factor costs half a complex one.
-struct Point {
-  Value real;
-  Value imag;
-};
+using Point = Parts;
 using Points = std::vector<Point>;
 
 Point operator+(const Point& a, const Point& b) {
@@ -26,8 +24,6 @@ Point operator+(const Point& a, const Point& b) {
 Point operator-(const Point& a, const Point& b) {
   return {a.real - b.real, a.imag - b.imag};
 }
-
-Point TimesI(const Point& a) { return {-a.imag, a.real}; }
 
 Point Times(const Point& a, double factor) {
   return {a.real * factor, a.imag * factor};

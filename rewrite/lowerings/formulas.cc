@@ -6,14 +6,11 @@
 #include <cstdint>
 #include <numbers>
 
+#include "graft/rewrite/lowerings/bits.h"
 #include "graft/rewrite/lowerings/polynomials.h"
 
 namespace graft::formulas {
 namespace {
-
-Value Bits(Value x) {
-  return BitcastConvert(x, ByType(x, ElementType::kU32, ElementType::kU64));
-}
 
 // sqrt(1 - x^2)
 Value OtherLeg(Value x) { return Sqrt((1 - x) * (1 + x)); }
@@ -52,8 +49,8 @@ Value Like(Value x, double number) {
 }
 
 Value CopySign(Value magnitude, Value sign) {
-  const uint64_t top = uint64_t{1} << (BitWidth(sign.element()) - 1);
-  return BitcastConvert(Bits(Abs(magnitude)) | (Bits(sign) & top),
+  const uint64_t top = SignBit(sign.element());
+  return BitcastConvert(BitsOf(Abs(magnitude)) | (BitsOf(sign) & top),
                         sign.element());
 }
 
@@ -70,7 +67,7 @@ Value Polynomial::operator()(Value x) const {
 // Dekker's method: the products of x's two halves are exact.
 Unrounded ExactSquare(Value x) {
   const auto mask = ByType<uint64_t>(x, 0xFFFFF000, 0xFFFFFFFFF8000000);
-  const Value high = BitcastConvert(Bits(x) & mask, x.element());
+  const Value high = BitcastConvert(BitsOf(x) & mask, x.element());
   const Value low = x - high;
   const Value square = x * x;
   return {square, high * high - square + 2 * high * low + low * low};

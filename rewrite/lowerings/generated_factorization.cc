@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "graft/ir/tensor_ops.h"
-#include "graft/rewrite/lowerings/conjugate.h"
 #include "graft/rewrite/lowerings/generated_solves.h"
+#include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/matrix_operands.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 
 namespace graft {
 namespace {
@@ -38,7 +39,7 @@ struct Form {
 };
 
 // The CPU's figures come from tools/bench/sweep.py.
-std::optional<Form> ChooseForm(const FactorOperands& a, bool is_lu,
+std::optional<Form> ChooseForm(const FactorizationOperand& a, bool is_lu,
                                const Target& target) {
   if (!a.rows.is_constant() || !a.columns.is_constant()) return std::nullopt;
   const auto [least, order] =
@@ -72,7 +73,7 @@ std::optional<Form> ChooseForm(const FactorOperands& a, bool is_lu,
 // One matrix, and the loops over it: in a local array, or unrolled in scalars.
 class Workspace {
  public:
-  Workspace(const FactorOperands& a, const Form& form, Builder& b)
+  Workspace(const FactorizationOperand& a, const Form& form, Builder& b)
       : b_(b), columns_(a.columns.constant()) {
     if (form.is_unrolled) {
       scalars_.resize(a.rows.constant() * columns_);
@@ -155,7 +156,7 @@ Value Scaled(Value x, Value real) {
   return Complex(real_part, Imag(x) * real);
 }
 
-void Cholesky(Workspace& a, const FactorOperands& shape, bool is_lower,
+void Cholesky(Workspace& a, const FactorizationOperand& shape, bool is_lower,
               Builder& b) {
   const Index& order = shape.rows;
   const bool is_complex = IsComplex(shape.element);
@@ -185,7 +186,8 @@ void Cholesky(Workspace& a, const FactorOperands& shape, bool is_lower,
   };
   const Value definite = a.Fold("column", 0, order,
                                 {b.Constant(ElementType::kBool, 1)}, column)[0];
-  const Value nan = NanOf(shape.element, b);
+  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  const Value nan = b.Constant(Tensor::RealScalar(shape.element, kNan, kNan));
   const Value zero = b.Constant(shape.element, 0);
   a.Each("row", 0, order, [&](const Index& i) {
     a.Each("column", 0, i + 1, [&](const Index& j) {
@@ -234,7 +236,7 @@ Value FindPivot(const Workspace& a, const Index& j, const Index& rows) {
                 })[0];
 }
 
-void SwapRows(Workspace& a, const FactorOperands& shape, const Form& form,
+void SwapRows(Workspace& a, const FactorizationOperand& shape, const Form& form,
               const Index& j, Value pivot, Builder& b) {
   if (!form.swaps_by_selects) {
     const Index other = Max(0, Min(b.ToIndex(pivot), shape.rows - 1));
@@ -277,7 +279,7 @@ void ScaleColumn(Workspace& a, const Index& j, const Index& rows, Builder& b) {
          [&](const Index& i) { a.Set(i, j, a.Get(i, j) * scale * inverse); });
 }
 
-void Lu(Workspace& a, const FactorOperands& shape, const Form& form,
+void Lu(Workspace& a, const FactorizationOperand& shape, const Form& form,
         absl::FunctionRef<void(const Index&, Value)> store_pivot, Builder& b) {
   a.Fold("step", 0, Min(shape.rows, shape.columns), {},
          [&](const Index& j, auto) {
@@ -294,9 +296,9 @@ void Lu(Workspace& a, const FactorOperands& shape, const Form& form,
 }
 
 // The matrix at `index` in the loop's buffers: the operand, then the results.
-void FactorOne(const Op& op, const FactorOperands& shape, const Form& form,
-               const Index& index, absl::Span<const Value> buffers,
-               Builder& b) {
+void FactorOne(const Op& op, const FactorizationOperand& shape,
+               const Form& form, const Index& index,
+               absl::Span<const Value> buffers, Builder& b) {
   Workspace a(shape, form, b);
   const auto each_element = [&](const auto& visit) {
     a.Each("row", 0, shape.rows, [&](const Index& i) {
@@ -323,14 +325,14 @@ void FactorOne(const Op& op, const FactorOperands& shape, const Form& form,
 
 Replacement GenerateFactorization(const Op& op, const Target& target,
                                   Builder& b) {
-  const FactorOperands shape(op);
+  const FactorizationOperand shape(op);
   const std::optional<Form> form =
       ChooseForm(shape, op.Is(Opcode::kLu), target);
   if (!form) return Decline("its matrices are not of a small, static size");
   const Shape flat({shape.count, shape.rows, shape.columns});
   LoopSpec loop = {
       .dims = {b.Dim(Iterator::kParallel, "batch", 0, shape.count)},
-      .inputs = {b.Make({Opcode::kToBuffer, {Reshape(shape.a, flat)}})},
+      .inputs = {BufferOf(Reshape(shape.a, flat), b)},
       .outputs = {NewBuffer({shape.a.element(), flat}, b)}};
   if (op.Is(Opcode::kLu)) {
     loop.outputs.push_back(

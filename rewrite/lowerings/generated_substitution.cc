@@ -4,9 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "graft/ir/tensor_ops.h"
-#include "graft/rewrite/lowerings/conjugate.h"
 #include "graft/rewrite/lowerings/generated_solves.h"
+#include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/matrix_operands.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 
 namespace graft {
 namespace {
@@ -113,14 +114,7 @@ class Substituter {
     LoopSpec loop = {
         .dims = {builder_.Dim(Iterator::kReduction, "k", 0, solved)},
         .initial_values = std::move(sums)};
-    if (blocking.shares_sums) {
-      loop.combiner = [&](absl::Span<const Value> pairs) {
-        Values totals;
-        for (size_t r = 0; r < rows.size(); ++r)
-          totals.push_back(pairs[r] + pairs[rows.size() + r]);
-        return totals;
-      };
-    }
+    if (blocking.shares_sums) loop.combiner = AddPairs;
     const Index k = loop.dims[0].variable + (forward_ ? 0 : order_ - solved);
     return builder_.Loop(loop, [&](absl::Span<const Value> carried) {
       const Value known = builder_.Load(negated_, {k});
@@ -220,8 +214,7 @@ Replacement GenerateSubstitution(const Op& op, const Target& target,
     return builder.Make({Opcode::kView, {buffer}, {}, {type}});
   };
   const auto input = [&](const Matrices& of, const Index& m, const Index& n) {
-    return flattened(builder.Make({Opcode::kToBuffer, {of.data}}),
-                     of.At(solve.batch, m, n));
+    return flattened(BufferOf(of.data, builder), of.At(solve.batch, m, n));
   };
 
   Matrices a = solve.a;
@@ -229,8 +222,7 @@ Replacement GenerateSubstitution(const Op& op, const Target& target,
   Matrices x = {.column_major = solve.column_major_x};
   std::vector<Index> dims = op.result().dims();
   if (x.column_major) std::swap(dims.end()[-2], dims.back());
-  const Value solution = builder.Alloc(
-      Type::Ranked(solve.element, dims).AsBuffer(), {{"uninitialized", true}});
+  const Value solution = NewBuffer(Type::Ranked(solve.element, dims), builder);
   LoopSpec loop = {
       .dims = {builder.Dim(Iterator::kParallel, "batch", 0, solve.batch),
                builder.Dim(Iterator::kParallel, "side", 0, solve.sides())},

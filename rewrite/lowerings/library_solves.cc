@@ -8,6 +8,7 @@
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/matrix_operands.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 
 namespace graft {
 namespace {
@@ -49,7 +50,7 @@ Replacement CallTrsm(const Match& match, Builder& builder) {
 }
 
 Replacement CallPotrf(const Match& match, Builder& b) {
-  const FactorOperands batch(match.root());
+  const FactorizationOperand batch(match.root());
   // The factor of a transpose is the transpose of the other triangle's factor.
   const bool transposes =
       TransposesMatrices(batch.a.op()) && TakesAnyLayout(match.root().result());
@@ -66,7 +67,7 @@ Replacement CallPotrf(const Match& match, Builder& b) {
 
 // The transposes are free: one joins the copy, and the other its readers.
 Replacement CallGetrf(const Match& match, Builder& b) {
-  const FactorOperands batch(match.root());
+  const FactorizationOperand batch(match.root());
   const std::vector<int64_t> swap = SwapOfLastAxes(batch.a.rank());
   const Value a = b.Make(
       {Opcode::kCopy, {Transpose(Convert(batch.a, batch.element), swap)}});

@@ -23,9 +23,20 @@ Attributes Access(Value buffer, const std::vector<Index>& at,
 
 }  // namespace
 
+Value NewBuffer(const Type& type, Builder& b) {
+  return b.Alloc(type, {{"uninitialized", true}});
+}
+
+Value BufferOf(Value tensor, Builder& b) {
+  return b.Make({Opcode::kToBuffer, {tensor}});
+}
+
+Value ContentsOf(Value buffer, Builder& b) {
+  return b.Make({Opcode::kToTensor, {buffer}});
+}
+
 Value UninitializedTensor(Builder& b, const Type& type) {
-  return b.Make(
-      {Opcode::kToTensor, {b.Alloc(type, {{"uninitialized", true}})}});
+  return ContentsOf(NewBuffer(type, b), b);
 }
 
 void FillWithZeros(Builder& b, Value array) {
@@ -88,6 +99,13 @@ ElementType CountingType(const Index& largest) {
   return ProveAtMost(largest, std::numeric_limits<int32_t>::max())
              ? ElementType::kI32
              : ElementType::kI64;
+}
+
+std::vector<Value> AddPairs(absl::Span<const Value> pairs) {
+  const size_t count = pairs.size() / 2;
+  std::vector<Value> sums(count);
+  for (size_t i = 0; i < count; ++i) sums[i] = pairs[i] + pairs[count + i];
+  return sums;
 }
 
 std::vector<Value> Combine(Builder& b, const Block& combiner,

@@ -11,6 +11,12 @@
 
 namespace graft {
 
+// Uninitialised.
+Value NewBuffer(const Type& type, Builder& b);
+// Between a tensor and its memory, which may then only be read.
+Value BufferOf(Value tensor, Builder& b);
+Value ContentsOf(Value buffer, Builder& b);
+
 // For an output that the loop fills completely.
 Value UninitializedTensor(Builder& b, const Type& type);
 
@@ -41,6 +47,9 @@ Index ToClampedIndex(Builder& b, Value scalar, const Index& least,
                      const Index& most);
 // i32 if that is sure to hold `largest`, and otherwise i64.
 ElementType CountingType(const Index& largest);
+
+// The combiner of any number of sums.
+std::vector<Value> AddPairs(absl::Span<const Value> pairs);
 
 // Applies a combiner to scalars, or to the elements of tensors of one shape.
 std::vector<Value> Combine(Builder& b, const Block& combiner,

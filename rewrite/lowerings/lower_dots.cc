@@ -13,7 +13,9 @@
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
+#include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/narrow_product.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 #include "graft/rewrite/lowerings/tiled_product.h"
 #include "graft/rewrite/target.h"
 
@@ -180,12 +182,11 @@ Value CallGemm(const Factor& left, const Factor& right, const Op& dot,
   const ElementType result =
       dot.result().element() == operands ? operands : SummedAs(dot);
   const auto buffer = [&](Value tensor) {
-    return builder.Make({Opcode::kToBuffer, {Convert(tensor, operands)}});
+    return BufferOf(Convert(tensor, operands), builder);
   };
   OpSpec gemm = {Opcode::kGemm,
                  {buffer(a.data), buffer(b.data),
-                  builder.Alloc(dot.result().type().WithElement(result),
-                                {{"uninitialized", true}})},
+                  NewBuffer(dot.result().type().WithElement(result), builder)},
                  {{"m", sizes.m},
                   {"n", sizes.n},
                   {"k", sizes.k},
@@ -195,7 +196,7 @@ Value CallGemm(const Factor& left, const Factor& right, const Op& dot,
   if (result != operands) gemm.attributes.Set("widens", true);
   const Value product = gemm.operands[2];
   builder.Create(std::move(gemm));
-  return builder.Make({Opcode::kToTensor, {product}});
+  return ContentsOf(product, builder);
 }
 
 // ---- Generated code.
@@ -221,16 +222,8 @@ Value ComplexAsReal(const Factor& left, const Factor& right,
   const Value parts =
       DotGeneral(Stacked(Stacked(Real(a), -Imag(a)), Stacked(Imag(a), Real(a))),
                  Stacked(Real(b), Imag(b)), after(2, left), after(1, right));
-  if (!parts) return parts;
-  const size_t axis = left.batching().size();
-  const auto part = [&](int64_t i) {
-    std::vector<Index> start(parts.rank());
-    std::vector<Index> limit = parts.dims();
-    start[axis] = i;
-    limit[axis] = i + 1;
-    return Slice(parts, start, limit);
-  };
-  return Complex(part(0), part(1));
+  const int64_t axis = std::ssize(left.batching());
+  return Complex(SliceAlong(parts, axis, 0, 1), SliceAlong(parts, axis, 1, 2));
 }
 
 Value SumProducts(const Factor& left, const Factor& right, const Op& dot) {

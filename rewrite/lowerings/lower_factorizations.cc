@@ -8,6 +8,7 @@
 #include "graft/rewrite/lowerings/library_solves.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/matrix_operands.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 #include "graft/rewrite/target.h"
 
 namespace graft {
@@ -32,11 +33,8 @@ Replacement UnrollSwaps(const Match& match, Builder& b) {
   const Value rows = b.IndexValue(type.dims().back(), type.element);
   Value place = b.Iota(type, type.rank() - 1);
   for (int64_t k = steps.constant() - 1; k >= 0; --k) {
-    std::vector<Index> start(pivots.rank());
-    std::vector<Index> limit = pivots.dims();
-    start.back() = k;
-    limit.back() = k + 1;
-    const Value pivot = BroadcastTo(Slice(pivots, start, limit), type.shape);
+    const Value pivot = BroadcastTo(
+        SliceAlong(pivots, pivots.rank() - 1, k, k + 1), type.shape);
     place = BeforeSwap(place, b.Constant(type.element, k), pivot, rows);
   }
   return place;
@@ -92,8 +90,7 @@ Replacement LoopOverSwaps(const Match& match, Builder& b) {
   const LoopSpec loop = {
       .dims = {b.Dim(Iterator::kParallel, "batch", 0, flat.count),
                b.Dim(Iterator::kParallel, "row", 0, flat.rows)},
-      .inputs = {b.Make({Opcode::kToBuffer,
-                         {Reshape(flat.pivots, {flat.count, flat.steps})}})},
+      .inputs = {BufferOf(Reshape(flat.pivots, {flat.count, flat.steps}), b)},
       .outputs = {NewBuffer(
           Type::Ranked(flat.type.element, {flat.count, flat.rows}), b)}};
   b.Loop(loop, [&](absl::Span<const Value> buffers) {

@@ -1,12 +1,12 @@
 #include "graft/rewrite/lowerings/matrix_operands.h"
 
 #include <algorithm>
-#include <limits>
-#include <numeric>
 #include <string>
 #include <utility>
 
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/lowerings/loop_parts.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 
 namespace graft {
 namespace {
@@ -26,13 +26,6 @@ bool RepeatsOneMatrix(const Op* op) {
 }
 
 }  // namespace
-
-std::vector<int64_t> SwapOfLastAxes(int rank) {
-  std::vector<int64_t> permutation(rank);
-  std::iota(permutation.begin(), permutation.end(), 0);
-  std::swap(permutation[rank - 2], permutation[rank - 1]);
-  return permutation;
-}
 
 bool TransposesMatrices(const Op* op) {
   return op != nullptr && op->Is(Opcode::kTranspose) &&
@@ -84,28 +77,15 @@ SolveOperands::SolveOperands(const Op& op)
 }
 
 Value SolveOperands::Result(Value x, Builder& builder) const {
-  const Value solution = builder.Make({Opcode::kToTensor, {x}});
+  const Value solution = ContentsOf(x, builder);
   return Matrices{Convert(solution, element), column_major_x}.LaidOut(false);
 }
 
-FactorOperands::FactorOperands(const Op& op)
+FactorizationOperand::FactorizationOperand(const Op& op)
     : a(op.operand(0)),
       count(Product(absl::MakeSpan(a.dims()).first(a.rank() - 2))),
       rows(a.dims().end()[-2]),
       columns(op.Is(Opcode::kCholesky) ? rows : a.dims().back()),
       element(IsHalf(a.element()) ? ElementType::kF32 : a.element()) {}
-
-Value NewBuffer(const Type& type, Builder& b) {
-  return b.Alloc(type.AsBuffer(), {{"uninitialized", true}});
-}
-
-Value NanOf(ElementType element, Builder& b) {
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-  return b.Constant(Tensor::RealScalar(element, kNan, kNan));
-}
-
-Value ContentsOf(Value buffer, Builder& b) {
-  return b.Make({Opcode::kToTensor, {buffer}});
-}
 
 }  // namespace graft

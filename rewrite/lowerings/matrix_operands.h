@@ -11,7 +11,6 @@
 
 namespace graft {
 
-std::vector<int64_t> SwapOfLastAxes(int rank);
 bool TransposesMatrices(const Op* op);
 
 // A batch of matrices, as the tensor that holds them and their layout in it.
@@ -55,8 +54,8 @@ struct SolveOperands {
 };
 
 // A cholesky or an lu.
-struct FactorOperands {
-  explicit FactorOperands(const Op& op);
+struct FactorizationOperand {
+  explicit FactorizationOperand(const Op& op);
 
   // The shape of what each matrix has one of.
   Shape Outer() const { return Shape({a.dims().begin(), a.dims().end() - 2}); }
@@ -67,11 +66,6 @@ struct FactorOperands {
   Index columns;
   ElementType element;  // What it is computed in.
 };
-
-// Uninitialised.
-Value NewBuffer(const Type& type, Builder& b);
-Value ContentsOf(Value buffer, Builder& b);
-Value NanOf(ElementType element, Builder& b);
 
 }  // namespace graft
 

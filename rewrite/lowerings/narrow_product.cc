@@ -12,13 +12,6 @@ namespace {
 using Indexes = std::vector<Index>;
 using Values = std::vector<Value>;
 
-Values AddPairs(absl::Span<const Value> pairs) {
-  Values sums;
-  for (size_t i = 0; i < pairs.size() / 2; ++i)
-    sums.push_back(pairs[i] + pairs[pairs.size() / 2 + i]);
-  return sums;
-}
-
 }  // namespace
 
 Value NarrowProduct(const Factor& left, const Factor& right,
@@ -50,13 +43,12 @@ Value NarrowProduct(const Factor& left, const Factor& right,
               Shape(Joined<Index>({wide.DimsOf(wide.batching()),
                                    {count},
                                    wide.DimsOf(wide.contracting())})));
-  const Value product = b.Alloc(
+  const Value product = NewBuffer(
       Type::Ranked(element, in_product(wide.DimsOf(wide.batching()),
                                        wide.DimsOf(wide.free()), count)),
-      {{"uninitialized", true}});
+      b);
   const LoopSpec loop = {Joined<LoopDim>({batch, free}),
-                         {b.Make({Opcode::kToBuffer, {read.data}}),
-                          b.Make({Opcode::kToBuffer, {rows}})},
+                         {BufferOf(read.data, b), BufferOf(rows, b)},
                          {product}};
   b.Loop(loop, [&](absl::Span<const Value> buffers) {
     const auto terms = [&](auto) {
@@ -81,7 +73,7 @@ Value NarrowProduct(const Factor& left, const Factor& right,
     }
     return Values();
   });
-  return b.Make({Opcode::kToTensor, {product}});
+  return ContentsOf(product, b);
 }
 
 }  // namespace graft

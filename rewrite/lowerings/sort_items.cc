@@ -7,20 +7,12 @@
 #include "absl/strings/str_cat.h"
 #include "graft/ir/combiner.h"
 #include "graft/ir/tensor_ops.h"
-#include "graft/rewrite/lowerings/expand_composites.h"
+#include "graft/rewrite/lowerings/bits.h"
 
 namespace graft {
 namespace {
 
 uint64_t Ones(int bits) { return bits == 0 ? 0 : ~uint64_t{0} >> (64 - bits); }
-
-ElementType UnsignedLike(ElementType type) {
-  return *TypeOfWidth(kUnsigned, ByteWidth(type));
-}
-
-uint64_t SignBit(ElementType type) {
-  return uint64_t{1} << (BitWidth(type) - 1);
-}
 
 }  // namespace
 

@@ -94,8 +94,8 @@ class SortingNetwork::Tile {
         radix_(1 << net_.radix_bits_),
         lines_(1 << (net_.tile_bits_ - net_.radix_bits_)) {
     for (const ElementType word : net_.order_.words) {
-      arrays_.push_back(b_.Alloc(Type::Ranked(word, {lines_, net_.line_pitch_}),
-                                 {{"uninitialized", true}}));
+      arrays_.push_back(
+          NewBuffer(Type::Ranked(word, {lines_, net_.line_pitch_}), b_));
     }
   }
 

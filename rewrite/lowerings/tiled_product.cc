@@ -5,7 +5,6 @@
 #include "graft/rewrite/lowerings/tiled_product.h"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -15,6 +14,7 @@
 #include "graft/rewrite/lowerings/loop_parts.h"
 #include "graft/rewrite/lowerings/product_blocking.h"
 #include "graft/rewrite/lowerings/product_read.h"
+#include "graft/rewrite/lowerings/tensor_parts.h"
 #include "graft/rewrite/schedule/kernel_facts.h"
 
 namespace graft {
@@ -141,14 +141,13 @@ class Tiler {
     for (Value* data : {&left_read_.data, &in_place_.data, &packed_}) {
       if (!*data) continue;
       inputs.push_back(data);
-      loop.inputs.push_back(b_.Make({Opcode::kToBuffer, {*data}}));
+      loop.inputs.push_back(BufferOf(*data, b_));
     }
     Indexes dims;
     for (const LoopDim& dim : Joined<LoopDim>({batch_, depth_.parts}))
       dims.push_back(dim.upper());
     dims.insert(dims.end(), {sizes_.m, sizes_.n});
-    const Value product =
-        b_.Alloc(Type::Ranked(element_, dims), {{"uninitialized", true}});
+    const Value product = NewBuffer(Type::Ranked(element_, dims), b_);
     loop.outputs = {product};
     b_.Loop(loop, [&](absl::Span<const Value> buffers) {
       for (size_t i = 0; i < inputs.size(); ++i) *inputs[i] = buffers[i];
@@ -156,7 +155,7 @@ class Tiler {
               [&] { EmitTask(buffers.back()); });
       return Values();
     });
-    const Value sums = b_.Make({Opcode::kToTensor, {product}});
+    const Value sums = ContentsOf(product, b_);
     return depth_.parts.empty() ? sums : Sum(sums, {std::ssize(batch_)});
   }
 
@@ -242,8 +241,7 @@ class Tiler {
 
   void EmitTask(Value product) const {
     const Value sums =
-        b_.Alloc(Type::Ranked(element_, {task_rows_, task_columns_}),
-                 {{"uninitialized", true}});
+        NewBuffer(Type::Ranked(element_, {task_rows_, task_columns_}), b_);
     if (!depth_.chunks.empty()) {
       const Dims all = DimsOver(b_, Iterator::kParallel, "i", sums.dims());
       ForEach(all, [&] { b_.Store(0, sums, VariablesOf(all)); });
@@ -427,10 +425,9 @@ Value TiledProduct(const Factor& left, const Factor& right, ElementType element,
                    const ProductTile& tile, Builder& b) {
   if (!IsBetterTransposed(left, right, element, tile, b))
     return Tiler(left, right, element, tile, b).Build();
-  Factor::Axes order(left.batching().size() + 2);
-  std::iota(order.begin(), order.end(), 0);
-  std::swap(order.back(), order[order.size() - 2]);
-  return Transpose(Tiler(right, left, element, tile, b).Build(), order);
+  const int rank = static_cast<int>(left.batching().size()) + 2;
+  return Transpose(Tiler(right, left, element, tile, b).Build(),
+                   SwapOfLastAxes(rank));
 }
 
 }  // namespace graft

@@ -11,6 +11,7 @@
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/dead_code.h"
 #include "graft/rewrite/engine/driver.h"
+#include "graft/rewrite/lowerings/bits.h"
 
 namespace graft {
 namespace {
@@ -107,17 +108,11 @@ bool IsNarrowArithmetic(const Op& op) {
   return outer != nullptr;
 }
 
-// An i16 that is ordered as totalOrder orders x. A conversion to f32 need not
-// keep a NaN's sign and payload.
-Value TotalOrderKey(Value x) {
-  const Value bits = BitcastConvert(x, ElementType::kI16);
-  return bits ^ ShiftRightLogical(ShiftRightArithmetic(bits, 15), 1);
-}
-
 Replacement WidenArithmetic(const Match& match, Builder& builder) {
   const Op& op = match.root();
   if (!IsNarrowArithmetic(op)) return Decline("it is not narrow arithmetic");
   OpSpec spec = {op.opcode(), {}, op.attributes()};
+  // A conversion to f32 need not keep a NaN's sign and payload.
   const bool by_bits =
       op.attributes().GetString("compare_type") == "TOTALORDER";
   if (by_bits) spec.attributes.Erase("compare_type");
