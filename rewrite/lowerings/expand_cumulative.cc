@@ -14,6 +14,7 @@
 #include "graft/rewrite/engine/constants.h"
 #include "graft/rewrite/lowerings/expand_indexing.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
+#include "graft/rewrite/lowerings/scalar_regions.h"
 #include "graft/rewrite/target.h"
 
 namespace graft {
@@ -242,6 +243,7 @@ bool AreIdempotent(Operands initial_values, const Block& combiner) {
       operands.push_back(known[operand]);
     }
     if (op.Has(kTerminator)) break;
+    if (op.num_regions() > 0) return false;
     const auto results = Evaluate(op, operands);
     if (!results.ok()) return false;
     for (int i = 0; i < op.num_results(); ++i) {

@@ -2,11 +2,11 @@
 
 #include <optional>
 
-#include "graft/ir/cloner.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/constants.h"
 #include "graft/rewrite/lowerings/expand_bits.h"
 #include "graft/rewrite/lowerings/formulas.h"
+#include "graft/rewrite/lowerings/scalar_regions.h"
 #include "graft/rewrite/rules/algebra.h"
 
 namespace graft {
@@ -39,40 +39,8 @@ Replacement ExpandRealFunction(const Match& m, Builder& b) {
   return Convert(result, element);
 }
 
-bool WorksOnTensors(const Block& region) {
-  for (const Op& op : region) {
-    const bool is_scalar_constant =
-        op.Is(Opcode::kConstant) && op.result().type().is_scalar();
-    if (!is_scalar_constant && !op.Has(kElementwise | kTerminator))
-      return false;
-    for (const Value operand : op.operands()) {
-      if (!operand.type().is_scalar()) return false;
-    }
-  }
-  return true;
-}
-
 Replacement ExpandMap(const Match& m, Builder& b) {
-  const Op& op = m.root();
-  const Type& type = op.result().type();
-  if (WorksOnTensors(op.region(0))) {
-    const Value mapped = Cloner(b).Inline(op.region(0), op.operands())[0];
-    return BroadcastTo(mapped, type.shape);
-  }
-  const Index count = type.shape.NumElements();
-  LoopSpec loop = {.dims = {b.Dim(Iterator::kParallel, "i", 0, count)},
-                   .outputs = {b.Full(Type::Ranked(type.element, {count}), 0)}};
-  for (const Value input : op.operands())
-    loop.inputs.push_back(Reshape(input, {count}));
-  const Index i = loop.dims[0].variable;
-  const Value flat = b.Loop(loop, [&](absl::Span<const Value> buffers) {
-    std::vector<Value> elements;
-    for (const Value input : buffers.first(loop.inputs.size()))
-      elements.push_back(b.Load(input, {i}));
-    b.Store(Cloner(b).Inline(op.region(0), elements)[0], buffers.back(), {i});
-    return std::vector<Value>();
-  })[0];
-  return Reshape(flat, type.shape);
+  return ApplyToElements(b, m.root().region(), m.root().operands());
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "graft/rewrite/lowerings/expand_indexing.h"
 #include "graft/rewrite/lowerings/expand_update_slice.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
+#include "graft/rewrite/lowerings/scalar_regions.h"
 #include "graft/rewrite/target.h"
 
 namespace graft {

@@ -9,6 +9,7 @@
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/expand_indexing.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
+#include "graft/rewrite/lowerings/scalar_regions.h"
 
 namespace graft {
 namespace {

@@ -4,7 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "graft/ir/cloner.h"
 #include "graft/ir/tensor_ops.h"
 
 namespace graft {
@@ -106,26 +105,6 @@ std::vector<Value> AddPairs(absl::Span<const Value> pairs) {
   std::vector<Value> sums(count);
   for (size_t i = 0; i < count; ++i) sums[i] = pairs[i] + pairs[count + i];
   return sums;
-}
-
-std::vector<Value> Combine(Builder& b, const Block& combiner,
-                           absl::Span<const Value> left,
-                           absl::Span<const Value> right) {
-  std::vector<Value> arguments(left.begin(), left.end());
-  arguments.insert(arguments.end(), right.begin(), right.end());
-  Cloner cloner(b);
-  // A broadcast or reshape from a scalar to a scalar would not fit a tensor.
-  cloner.set_hook([&](Op& op) {
-    const bool is_identity = op.Has(kMovesData) && op.num_operands() == 1 &&
-                             op.result().rank() + op.operand(0).rank() == 0;
-    if (is_identity) cloner.Map(op.result(), cloner(op.operand(0)));
-    return is_identity;
-  });
-  const Location location = b.location();
-  std::vector<Value> results = cloner.Inline(combiner, arguments);
-  b.set_location(location);
-  for (Value& result : results) result = BroadcastTo(result, left[0].shape());
-  return results;
 }
 
 }  // namespace graft

@@ -51,11 +51,6 @@ ElementType CountingType(const Index& largest);
 // The combiner of any number of sums.
 std::vector<Value> AddPairs(absl::Span<const Value> pairs);
 
-// Applies a combiner to scalars, or to the elements of tensors of one shape.
-std::vector<Value> Combine(Builder& b, const Block& combiner,
-                           absl::Span<const Value> left,
-                           absl::Span<const Value> right);
-
 }  // namespace graft
 
 #endif  // GRAFT_REWRITE_LOWERINGS_LOOP_PARTS_H_
