@@ -206,10 +206,11 @@ class SortExpansion {
   }
 
   Value ResultOf(int i, const Item& item, Fetch fetch) const {
-    if (codes_) {
-      return codes_->Decode(packing_->Unpack(item, 0),
-                            [&](Value position) { return fetch(i, position); });
-    }
+    const auto unsorted = [&](Value position) {
+      return operands_[i] ? fetch(i, position)
+                          : Convert(position, op_.result(i).element());
+    };
+    if (codes_) return codes_->Decode(packing_->Unpack(item, 0), unsorted);
     if (const std::optional<int> field = FieldOf(i)) {
       return packing_->Unpack(item, *field);
     }
@@ -217,8 +218,7 @@ class SortExpansion {
         packing_
             ? packing_->Unpack(item, static_cast<int>(keys_.criteria().size()))
             : item.back();
-    return operands_[i] ? fetch(i, position)
-                        : Convert(position, op_.result(i).element());
+    return unsorted(position);
   }
 
   Values SortInTiles(const SortingNetwork& network) const {

@@ -200,6 +200,8 @@ class Tournament {
 
 Replacement ExpandTopK(const Match& m, Builder& b, const Target& target) {
   const Op& op = m.root();
+  if (op.result().element() == ElementType::kI128)
+    return Decline("i128 is too wide");
   const std::vector<Index>& dims = op.operand(0).dims();
   const Index& length = dims.back();
   const Index& k = op.result().dims().back();

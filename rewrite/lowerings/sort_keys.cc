@@ -27,11 +27,9 @@ SortKeys::SortKeys(const Op& sort, Builder& b)
       FindTwin(op, distinct);
       continue;
     }
-    for (const Value operand : op.operands()) {
-      if (!IsOneSided(operand)) continue;
-      uses_.push_back(operand);
-      if (KeyOf(operand) == std::ssize(keys_)) keys_.push_back(TwinOf(operand));
-    }
+    NoteKeys(op);
+    for (int i = 0; i < op.num_regions(); ++i)
+      op.region(i).Walk([&](Op& inner) { NoteKeys(inner); });
   }
   criteria_ = FindCriteria();
 }
@@ -97,7 +95,8 @@ Value SortKeys::Compare(absl::Span<const Value> left,
     cloner.Map(use, (SidesOf(use) == kLeft ? left : right)[KeyOf(use)]);
   }
   for (Op& op : comparator_) {
-    if (!op.Has(kTerminator) && !IsOneSided(op.result())) cloner.Clone(op);
+    if (op.Has(kTerminator)) break;
+    if (op.num_results() != 1 || !IsOneSided(op.result())) cloner.Clone(op);
   }
   return cloner(comparator_.returned()[0]);
 }
@@ -131,6 +130,15 @@ void SortKeys::FindTwin(const Op& op, std::vector<const Op*>& distinct) {
     }
   }
   distinct.push_back(&op);
+}
+
+// Each value of one side that meets the other in `op` needs a key.
+void SortKeys::NoteKeys(const Op& op) {
+  for (const Value operand : op.operands()) {
+    if (!IsOneSided(operand)) continue;
+    uses_.push_back(operand);
+    if (KeyOf(operand) == std::ssize(keys_)) keys_.push_back(TwinOf(operand));
+  }
 }
 
 int SortKeys::KeyOf(Value value) const {

@@ -47,6 +47,7 @@ class SortKeys {
   bool IsOneSided(Value value) const;
   Value TwinOf(Value value) const;
   void FindTwin(const Op& op, std::vector<const Op*>& distinct);
+  void NoteKeys(const Op& op);
   int KeyOf(Value value) const;
   std::optional<Criterion> CriterionOf(Value comparison, bool of_ties) const;
   std::vector<Criterion> FindCriteria() const;

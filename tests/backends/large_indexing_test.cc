@@ -128,6 +128,16 @@ TEST_P(LargeIndexingTest, GivesTheInterpretersBits) {
   }
 }
 
+// A sort stores no iota, and so must compute the zero that it would fetch.
+TEST_P(LargeIndexingTest, ALongIotaOfFloatsSortsToItself) {
+  const auto body = [](Builder& b, const Values&) {
+    const Value iota = b.Iota(b.ParseType("f32[16500]"), 0);
+    return Values{Sort(iota), iota};
+  };
+  ASSERT_OK_AND_ASSIGN(const Tensors results, RunProgram({}, body, options()));
+  EXPECT_TRUE(TensorsMatch(results[0], results[1]));
+}
+
 // The interpreter would take quadratic time.
 TEST_P(LargeIndexingTest, UnrolledScansAddUp) {
   for (const Ints& dims : {Ints{1030, 259}, Ints{1, 270001}}) {
