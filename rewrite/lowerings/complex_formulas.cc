@@ -59,8 +59,9 @@ class Balanced {
 Parts SquareRoot(Parts z) {
   const Balanced balanced(z);
   const Value sum = Abs(balanced.parts().real) + balanced.modulus();
-  const Value large = Sqrt(0.5 * sum) * balanced.Root(2);
   const Value y = Abs(z.imag);
+  // An infinite imaginary part decides both, even beside a NaN.
+  const Value large = Select(IsInf(y), y, Sqrt(0.5 * sum) * balanced.Root(2));
   const Value small = Select(Eq(large, 0) | IsInf(y), large, y / (2 * large));
   const Parts root = Choose(Lt(z.real, 0), {small, large}, {large, small});
   return {root.real, CopySign(root.imag, z.imag)};

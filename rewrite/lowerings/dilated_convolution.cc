@@ -3,7 +3,9 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/axes.h"
 #include "graft/ir/linear_algebra.h"
+#include "graft/ir/reindex.h"
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/lowerings/tensor_parts.h"
 
@@ -100,6 +102,40 @@ class Phases {
   Value input_;
 };
 
+// StableHLO fills the holes with zeros, so a weight that is not finite makes
+// NaN of each output where it meets one. Such terms depend only on the output's
+// feature and phase, and otherwise add up to +0, whose subtraction changes
+// nothing.
+Value WithTermsOfHoles(Value sums, const Op& convolution) {
+  const ConvOptions o = ConvOptions::Of(convolution.attributes());
+  const Value kernel = convolution.operand(1);
+  if (!IsFloat(RealPartOf(kernel.element())) ||
+      !IsFloat(RealPartOf(sums.element())))
+    return sums;
+  const Value of_taps = Sum(kernel * 0, {o.kernel.feature}, kKeepDims);
+  for (size_t d = 0; d < o.strides.size(); ++d) {
+    const int64_t period = o.input_dilation[d];
+    if (period == 1) continue;
+    Indexes dims = of_taps.dims();
+    dims.emplace_back(period);
+    const Value in_holes =
+        Reindex(of_taps, 0, Shape(dims), {}, [&](auto at, auto) {
+          Index tap = at[o.kernel.spatial[d]];
+          if (o.reversal[d] != 0) tap = dims[o.kernel.spatial[d]] - 1 - tap;
+          const Index dilated = at.back() + tap - o.padding[2 * d];
+          return Source{{at.begin(), at.end() - 1}, {Mod(dilated, period) - 1}};
+        });
+    const Value of_phases =
+        Convert(Sum(in_holes, AxesBut(kernel.rank(), {o.kernel.batch})),
+                sums.element());
+    sums = sums - Reindex(of_phases, 0, sums.shape(), {}, [&](auto at, auto) {
+             return Source{
+                 {at[o.output.feature], Mod(at[o.output.spatial[d]], period)}};
+           });
+  }
+  return sums;
+}
+
 }  // namespace
 
 bool HasPhases(const Op& convolution) {
@@ -118,9 +154,11 @@ bool HasPhases(const Op& convolution) {
 }
 
 Value ConvolveInPhases(const Op& convolution, Builder& b) {
-  return Phases(convolution, b)
-      .Convolve(convolution.operand(1),
-                ConvOptions::Of(convolution.attributes()), 0);
+  const Value sums =
+      Phases(convolution, b)
+          .Convolve(convolution.operand(1),
+                    ConvOptions::Of(convolution.attributes()), 0);
+  return b.ok() ? WithTermsOfHoles(sums, convolution) : Value();
 }
 
 Value DilatedInput(const Op& convolution) {

@@ -213,18 +213,19 @@ Value TransformToReal(Value x, const Shape& shape, double points, Builder& b) {
   if (!b.ok()) return {};
   const int last = x.rank() - 1;
   const int64_t n = shape.dims()[last].constant();
+  // The frequencies 0 and n / 2 are their own conjugates, and taken to be real.
+  const Value k = b.Iota(x.type().WithElement(ElementType::kI32), last);
+  const Value is_inside = Gt(k, 0);
+  const Value imag = Imag(x);
+  const Value kept = Select(is_inside & Lt(k, n - n / 2), imag, 0);
+  x = Complex(Real(x), kept);
   if (n % 2 == 1) {
     if (n > 1)
       x = Concatenate({x, Conj(Reverse(Columns(x, 1, n - n / 2), {last}))},
                       last);
     return Real(Transform(x, last, 1, b)) / points;
   }
-  // The two ends are taken to be real.
-  const Value k = b.Iota(x.type().WithElement(ElementType::kI32), last);
-  const Value is_inside = Gt(k, 0);
-  const Value imag = Imag(x);
-  const Value kept = Select(is_inside & Lt(k, n / 2), imag, 0);
-  x = Mixed(Complex(Real(x), kept), n, 1, 1, b);
+  x = Mixed(x, n, 1, 1, b);
   x = Transform(Columns(x, 0, n / 2), last, 1, b);
   x = Reshape(
       x, {Product(absl::MakeConstSpan(shape.dims()).first(last)) * (n / 2), 1});

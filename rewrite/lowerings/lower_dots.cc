@@ -245,10 +245,11 @@ Value SumProducts(const Factor& left, const Factor& right, const Op& dot) {
   const Value a = spread(left, left.batching().size());
   const Value b = spread(right, left.batching().size() + left.free().size());
   const bool logical = element == ElementType::kBool;
-  Value sum = logical ? a & b : a * b;
+  const Value terms = logical ? a & b : a * b;
   if (!summed.empty())
-    sum = ReduceWith(logical ? Opcode::kOr : Opcode::kAdd, sum, summed);
-  return sum;
+    return ReduceWith(logical ? Opcode::kOr : Opcode::kAdd, terms, summed);
+  // Even a sum of one term starts from +0, and so is never -0.
+  return IsFloat(RealPartOf(element)) ? terms + 0 : terms;
 }
 
 // In the order of the result's elements, but of any shape and type.
