@@ -22,10 +22,11 @@ void CodeWriter::Open(absl::string_view header) {
   Append(depth, depth, absl::StrCat(header, header.empty() ? "{" : " {"));
 }
 
-void CodeWriter::Else() {
+void CodeWriter::Else(absl::string_view header) {
   open_.back().serial = ++last_serial_;
   const int depth = scope().depth;
-  Append(depth, depth, "} else {");
+  Append(depth, depth,
+         absl::StrCat("} else ", header, header.empty() ? "{" : " {"));
 }
 
 void CodeWriter::Close(absl::string_view suffix) {

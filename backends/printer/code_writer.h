@@ -30,9 +30,9 @@ class CodeWriter {
   // Adds to an open scope, ahead of the scopes that are open inside it.
   void LineIn(Scope scope, absl::string_view line);
 
-  // These print "header {", "} else {" and "}suffix".
+  // These print "header {", "} else header {" and "}suffix".
   void Open(absl::string_view header);
-  void Else();
+  void Else(absl::string_view header = "");
   void Close(absl::string_view suffix = "");
 
   Scope scope() const;

@@ -233,18 +233,24 @@ class KernelPrinter {
       results.push_back(DefineVariable(result, "{}"));
     const std::string selector = Use(op.operand(0));
     const int last = op.num_regions() - 1;
-    const int depth = code_.scope().depth;
     for (int i = 0; i <= last; ++i) {
-      if (i > 0) code_.Else();
-      if (i < last)
-        code_.Open(absl::StrCat(
-            "if (", selector, op.Is(Opcode::kIf) ? "" : absl::StrCat(" == ", i),
-            ")"));
+      const std::string test =
+          i == last
+              ? ""
+              : absl::StrCat("if (", selector,
+                             op.Is(Opcode::kIf) ? "" : absl::StrCat(" == ", i),
+                             ")");
+      // Compilers limit how deeply blocks nest, so the branches form a chain.
+      if (i == 0) {
+        code_.Open(test);
+      } else {
+        code_.Else(test);
+      }
       PrintBlock(op.region(i));
       for (int r = 0; r < op.num_results(); ++r)
         code_.Line(results[r], " = ", Use(op.region(i).returned()[r]), ";");
     }
-    while (code_.scope().depth > depth) code_.Close();
+    code_.Close();
   }
 
   // A variable for each carried value, which the regions' arguments stand for.
