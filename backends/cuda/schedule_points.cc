@@ -28,13 +28,6 @@ constexpr double kReductionRoundCost = 6;
 // Arrays that fit neither registers nor shared memory are in global memory.
 constexpr double kPrivateMemorySlowdown = 8;
 
-double Extent(const LoopFacts& loop) {
-  double iterations = 1;
-  for (const DimFacts& dim : loop.dims)
-    iterations *= static_cast<double>(Guess(dim.extent));
-  return iterations;
-}
-
 // Of the body without its loops. A warp's threads are neighbours along `dim`,
 // or else all do the same.
 double OwnCost(const LoopFacts& loop, const DimFacts* dim) {
@@ -51,7 +44,7 @@ double OwnCost(const LoopFacts& loop, const DimFacts* dim) {
 double SerialCost(const LoopFacts& loop, const DimFacts* dim) {
   double cost = OwnCost(loop, dim);
   for (const LoopFacts& inner : loop.inner)
-    cost += Extent(inner) * SerialCost(inner, dim);
+    cost += inner.TypicalIterations() * SerialCost(inner, dim);
   return cost;
 }
 
@@ -71,9 +64,9 @@ Sharing ShareBody(const LoopFacts& outer, int threads) {
   for (const LoopFacts& loop : outer.inner) {
     const DimFacts& dim = loop.dims.back();
     Sharing best = ShareBody(loop, threads);
-    best.cost *= Extent(loop);
+    best.cost *= loop.TypicalIterations();
     const double shared =
-        std::ceil(Extent(loop) / threads) * SerialCost(loop, &dim) +
+        std::ceil(loop.TypicalIterations() / threads) * SerialCost(loop, &dim) +
         kBarrierCost + threads * kBarrierCostEach +
         loop.accumulators * std::log2(threads) * kReductionRoundCost;
     if (loop.is_reorderable && shared < best.cost) {

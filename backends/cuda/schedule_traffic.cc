@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "graft/rewrite/schedule/lane_choice.h"
+#include "graft/rewrite/schedule/local_arrays.h"
 
 namespace graft {
 namespace {
@@ -13,8 +14,7 @@ namespace {
 constexpr int kWorstScatter = 8;
 
 bool IsShared(const AccessFacts& access) {
-  const Op* alloc = access.buffer.DefinedBy(Opcode::kAlloc);
-  return alloc != nullptr && alloc->attributes().GetString("space") == "shared";
+  return SpaceOf(access.buffer) == "shared";
 }
 
 std::optional<Index> LastAtom(const Index& index, Atom::Kind kind) {
@@ -31,8 +31,10 @@ bool CanHaveLanes(const LoopFacts& loop, int lanes,
   const DimFacts& last = loop.dims.back();
   if (!last.can_interleave || loop.AllLocalBytes() > 0) return false;
   if (loop.dims.size() == 1 && loop.inner.empty()) return true;
-  // Only constant divisors show that the lanes agree on the other dimensions.
+  // Only constant divisors show that the lanes agree on the other dimensions,
+  // and only in indices: a path or a carried value would count as differing.
   const bool lanes_agree =
+      !loop.holds_ordered_op &&
       std::all_of(loop.dims.begin() + 1, loop.dims.end(),
                   [](const DimFacts& dim) { return dim.extent.is_constant(); });
   return Mod(last.extent.Substitute(assumptions), lanes) == 0 &&

@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/builder.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 namespace {
@@ -123,8 +124,7 @@ class Grouper {
 
  private:
   static bool IsFlatScalarAccess(const Op& op) {
-    return (op.Is(Opcode::kLoad) || op.Is(Opcode::kStore)) &&
-           !op.attributes().Has("lane") &&
+    return IsAccess(op) && !op.attributes().Has("lane") &&
            op.attributes().GetIndexes("at").size() == 1;
   }
 
@@ -141,11 +141,9 @@ class Grouper {
 
   // True for an access whose order among the kernel's others does not matter.
   bool CanMove(const Op& op) const {
-    if (!op.Is(Opcode::kLoad) && !op.Is(Opcode::kStore)) return false;
+    if (!IsAccess(op)) return false;
     const Value root = RootBuffer(BufferOf(op));
-    // Several ops may name one global.
-    if (own_.contains(BufferOf(op)) || root.DefinedBy(Opcode::kGlobal))
-      return false;
+    if (own_.contains(BufferOf(op)) || MayHaveAlias(root)) return false;
     return op.Is(Opcode::kLoad) ? !stores_.contains(root)
                                 : outputs_.contains(root);
   }

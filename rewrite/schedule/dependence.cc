@@ -7,15 +7,11 @@
 #include "graft/rewrite/op_queries.h"
 
 namespace graft {
-namespace {
 
-// True for a control op, and for a loop that carries values from trip to trip.
 bool RunsInOrder(const Op& op) {
   return op.Has(kControl) || (op.Has(kLoop) && op.num_results() > 0 &&
                               LoopView(op).combiner() == nullptr);
 }
-
-}  // namespace
 
 bool UsesRuntimeValue(const Op& op) {
   bool uses = false;

@@ -12,6 +12,9 @@
 
 namespace graft {
 
+// True for a control op, and for a loop that carries values from trip to trip.
+bool RunsInOrder(const Op& op);
+
 bool UsesRuntimeValue(const Op& op);
 
 class Dependence {

@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/builder.h"
+#include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
 
 namespace graft {
@@ -230,10 +231,8 @@ absl::Status Coalesce(const Family& family, std::vector<Op*>& dead) {
     const bool is_possible = family.opcode == Opcode::kLoad ||
                              (IsUnbroken(family, it->first, coalescer.size()) &&
                               (!is_dense || coalescer.size() == width));
-    if (pays && is_possible && (is_dense || coalescer.size() > 2)) {
-      if (absl::Status status = coalescer.Run(dead); !status.ok())
-        return status;
-    }
+    if (pays && is_possible && (is_dense || coalescer.size() > 2))
+      GRAFT_RETURN_IF_ERROR(coalescer.Run(dead));
   }
   return absl::OkStatus();
 }
@@ -297,9 +296,7 @@ absl::Status TurnForwards(Op& op) {
 }
 
 absl::Status CoalesceBlock(Block& block) {
-  for (Op& op : block) {
-    if (absl::Status status = TurnForwards(op); !status.ok()) return status;
-  }
+  for (Op& op : block) GRAFT_RETURN_IF_ERROR(TurnForwards(op));
   absl::flat_hash_map<Value, std::vector<Family>> by_buffer;
   std::vector<Value> buffers;
   absl::flat_hash_map<Value, BufferUse> uses;
@@ -337,10 +334,8 @@ absl::Status CoalesceBlock(Block& block) {
       return use.is_stored && ((use.is_loaded && !FillsItsRows(family)) ||
                                IsInterrupted(family));
     });
-    for (const Family& family : by_buffer[buffer]) {
-      if (absl::Status status = Coalesce(family, dead); !status.ok())
-        return status;
-    }
+    for (const Family& family : by_buffer[buffer])
+      GRAFT_RETURN_IF_ERROR(Coalesce(family, dead));
   }
   for (Op* op : dead) op->Erase();
   return absl::OkStatus();

@@ -11,6 +11,7 @@
 #include "graft/rewrite/op_queries.h"
 #include "graft/rewrite/period.h"
 #include "graft/rewrite/schedule/dependence.h"
+#include "graft/rewrite/schedule/index_width.h"
 #include "graft/rewrite/schedule/local_arrays.h"
 
 namespace graft {
@@ -18,100 +19,6 @@ namespace {
 
 constexpr int kCostlyCycles = 8;
 constexpr int64_t kTypicalSize = 1000;
-// Half of the range, since the last step of a split loop may overshoot.
-constexpr int64_t kLargestNarrowIndex = int64_t{1} << 30;
-
-// Under a max, min(a run-time value, cap) is never further from 0 than the cap
-// or the max's other operand.
-Index CapOf(const Index& index) {
-  const Atom* min = index.AsAtom();
-  if (min == nullptr || min->kind != Atom::kMin) return index;
-  const auto is_runtime = [](const Index& operand) {
-    return operand.AsAtom() != nullptr &&
-           operand.AsAtom()->kind == Atom::kRuntime;
-  };
-  if (is_runtime(min->a)) return min->b;
-  return is_runtime(min->b) ? min->a : index;
-}
-
-// A size that the magnitude of the index never exceeds. The same goes for each
-// operand within it, and those sizes are added to `parts`.
-std::optional<Index> Magnitude(const Index& index, std::vector<Index>& parts) {
-  const auto absolute = [](const Index& constant) {
-    return Max(constant, -constant);
-  };
-  Index sum = absolute(index.constant());
-  for (const Term& term : index.terms()) {
-    Index product = absolute(term.coefficient);
-    for (const AtomPtr& atom : term.factors) {
-      if (atom->kind == Atom::kSymbol) {
-        product = product * Index::Of(atom);
-        parts.push_back(Index::Of(atom));
-        continue;
-      }
-      const bool is_max = atom->kind == Atom::kMax;
-      const std::optional<Index> a =
-          Magnitude(is_max ? CapOf(atom->a) : atom->a, parts);
-      const std::optional<Index> b =
-          Magnitude(is_max ? CapOf(atom->b) : atom->b, parts);
-      if (!a || !b || atom->kind == Atom::kRuntime) return std::nullopt;
-      parts.insert(parts.end(), {*a, *b});
-      if (atom->kind == Atom::kFloorDiv) {
-        product = product * (atom->b.is_constant() ? CeilDiv(*a, atom->b) : *a);
-      } else {
-        product = product * (atom->kind == Atom::kMod ? *b : Max(*a, *b));
-      }
-    }
-    sum = sum + product;
-  }
-  return sum;
-}
-
-std::vector<Index> NarrowConditions(const Op& kernel) {
-  absl::flat_hash_set<Index> seen;
-  std::vector<Index> sizes;
-  bool is_bounded = true;
-  const auto note = [&](const Index& index) {
-    if (!seen.insert(index).second) return;
-    const std::optional<Index> magnitude = Magnitude(index, sizes);
-    is_bounded &= magnitude.has_value() && !magnitude->Overflowed();
-    if (is_bounded) sizes.push_back(*magnitude);
-  };
-  const auto visit = [&](const Op& op) {
-    if (op.Is(Opcode::kBindIndex)) {
-      const ElementType type = op.operand(0).element();
-      is_bounded &= type == ElementType::kI32 || ByteWidth(type) < 4;
-      return;
-    }
-    op.attributes().ForEachIndex(note);
-    if (!op.Has(kLoop)) return;
-    Index iterations = 1;
-    for (const LoopDim& dim : LoopView(op).dims())
-      iterations = iterations * dim.upper();
-    note(iterations);
-  };
-  visit(kernel);
-  kernel.region().Walk(visit);
-  if (!is_bounded) return {-1};
-
-  std::vector<Index> conditions;
-  seen.clear();
-  for (const Index& size : sizes) {
-    const Index condition = kLargestNarrowIndex - size;
-    const auto implies_it = [&](const Index& other) {
-      return ProveAtMost(other, condition);
-    };
-    if (!seen.insert(size).second || ProveNonNegative(condition) ||
-        std::any_of(conditions.begin(), conditions.end(), implies_it)) {
-      continue;
-    }
-    std::erase_if(conditions, [&](const Index& other) {
-      return ProveAtMost(condition, other);
-    });
-    conditions.push_back(condition);
-  }
-  return conditions;
-}
 
 // True if no iteration sees or overwrites what another stores.
 bool StoresAreIndependent(const LoopFacts& loop) {
@@ -240,6 +147,8 @@ LoopFacts LoopFactsOf(const Op& op, const Dependence& dependence) {
   LoopFacts facts;
   facts.accumulators = op.num_results();
   facts.chain = LongestChain(loop.body());
+  loop.body().Walk(
+      [&](Op& inner) { facts.holds_ordered_op |= RunsInOrder(inner); });
   for (const LoopDim& dim : dims)
     facts.dims.push_back({.name = dim.name(),
                           .extent = dim.upper(),
@@ -260,23 +169,18 @@ LoopFacts LoopFactsOf(const Op& op, const Dependence& dependence) {
   return facts;
 }
 
-bool IsShared(Value buffer) {
-  const Op* alloc = RootBuffer(buffer).DefinedBy(Opcode::kAlloc);
-  return alloc != nullptr && alloc->attributes().GetString("space") == "shared";
-}
-
 bool CanShareRows(const Op& kernel) {
   bool can = true;
   for (const Op& op : kernel.region()) {
     if (op.Is(Opcode::kWhen) || op.Has(kControl) ||
-        (op.Has(kAllocates) && !IsShared(op.result())))
+        (op.Has(kAllocates) && SpaceOf(op.result()) != "shared"))
       can = false;
   }
   // For each buffer that outlives an iteration, the block that stores to it.
   absl::flat_hash_map<Value, const Block*> writers;
   absl::flat_hash_set<Value> loaded;
   kernel.region().Walk([&](Op& op) {
-    if (!IsAccess(op) || IsShared(op.operands().back())) return;
+    if (!IsAccess(op) || SpaceOf(op.operands().back()) == "shared") return;
     const Value root = RootBuffer(op.operands().back());
     if (root.block()->parent() != nullptr && root.block()->parent()->Has(kLoop))
       return;
@@ -313,6 +217,15 @@ int WidestVaryingBytes(const Op& kernel) {
   return widest;
 }
 
+// Guesses multiply with each loop of a nest, and would overflow. Beyond about a
+// second's work, no schedule depends on how much more there is.
+Index Saturated(const Index& cycles) {
+  constexpr int64_t kMost = int64_t{1} << 32;
+  bool is_more = cycles.Overflowed() || cycles.constant() > kMost;
+  for (const Term& term : cycles.terms()) is_more |= term.coefficient > kMost;
+  return is_more ? kMost : cycles;
+}
+
 Index SizeOrGuess(const Index& extent) {
   return extent.IsSize() ? extent : Guess(extent);
 }
@@ -329,9 +242,16 @@ Index LoopFacts::Iterations() const {
   return iterations;
 }
 
+double LoopFacts::TypicalIterations() const {
+  double iterations = 1;
+  for (const DimFacts& dim : dims)
+    iterations *= static_cast<double>(Guess(dim.extent));
+  return iterations;
+}
+
 Index LoopFacts::CyclesPerIteration() const {
   Index total = 1 + cycles + std::ssize(accesses);
-  for (const LoopFacts& loop : inner) total = total + loop.Cycles();
+  for (const LoopFacts& loop : inner) total = total + Saturated(loop.Cycles());
   return total;
 }
 

@@ -33,6 +33,8 @@ struct DimFacts {
 
 struct LoopFacts {
   Index Iterations() const;
+  // The same, with a guess for each unknown size.
+  double TypicalIterations() const;
   // An estimate of the scalar cycles of the whole loop, and of one iteration.
   Index Cycles() const;
   Index CyclesPerIteration() const;
@@ -44,6 +46,8 @@ struct LoopFacts {
   std::vector<DimFacts> dims;
   // Its iterations may run in any order, and so on different threads.
   bool is_reorderable = false;
+  // Some op in it, at any depth, RunsInOrder.
+  bool holds_ordered_op = false;
   int accumulators = 0;
   // Of the body itself, without its inner loops.
   int ops = 0;

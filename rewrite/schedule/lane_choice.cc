@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "graft/rewrite/period.h"
 
 namespace graft {
@@ -23,17 +24,6 @@ struct Choice {
   double cost;
   std::vector<LanePick> picks;
 };
-
-double Trips(const LoopFacts& loop) {
-  double trips = 1;
-  for (const DimFacts& dim : loop.dims)
-    trips *= static_cast<double>(Guess(dim.extent));
-  return trips;
-}
-
-bool Contains(absl::Span<const std::string> names, const std::string& name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 // The like accesses that are less than `reach` elements away, itself included.
 int64_t Neighbours(const LoopFacts& loop, const AccessFacts& access,
@@ -104,7 +94,7 @@ double VectorCost(const LoopFacts& loop, const LanePick& pick, int lanes) {
                 : AccessCost(loop, access, dim, lanes, copies);
   }
   for (const LoopFacts& inner : loop.inner)
-    cost += Trips(inner) * VectorCost(inner, pick, lanes);
+    cost += inner.TypicalIterations() * VectorCost(inner, pick, lanes);
   return cost;
 }
 
@@ -117,13 +107,14 @@ Choice Choose(const LoopFacts& loop, int lanes) {
     best.picks.insert(best.picks.end(), within.picks.begin(),
                       within.picks.end());
   }
-  best.cost *= Trips(loop);
+  best.cost *= loop.TypicalIterations();
   for (const DimFacts& dim : loop.dims) {
     if (!dim.can_interleave ||
         loop.AllLocalBytes() * lanes > kMaxLaneArrayBytes)
       continue;
     const auto extent = static_cast<double>(Guess(dim.extent));
-    const double cost = Trips(loop) / extent * std::ceil(extent / lanes) *
+    const double cost = loop.TypicalIterations() / extent *
+                            std::ceil(extent / lanes) *
                             VectorCost(loop, {&loop, &dim}, lanes) +
                         kCombineLanes * loop.accumulators;
     if (cost <= best.cost) best = {cost, {{&loop, &dim}}};
@@ -139,8 +130,9 @@ std::vector<LanePick> ChooseLanes(const LoopFacts& loop, int lanes) {
 
 std::optional<Index> LaneStride(const AccessFacts& access, const DimFacts& dim,
                                 int lanes) {
-  if (Contains(access.gathers_along, dim.name)) return std::nullopt;
-  if (Contains(access.owners, dim.name))
+  if (absl::c_linear_search(access.gathers_along, dim.name))
+    return std::nullopt;
+  if (absl::c_linear_search(access.owners, dim.name))
     return access.offset.Uses(dim.name) ? std::nullopt
                                         : std::optional<Index>(1);
   if (std::optional<Index> stride = access.offset.StrideOf(dim.name))
@@ -171,7 +163,7 @@ const DimFacts* TransposedPartner(const LoopFacts& loop, const DimFacts& dim,
 Partner PartnerOf(const LoopFacts& loop, const DimFacts& dim, int lanes) {
   // A gather is a loop over the lanes, and too long to copy.
   const auto gathers = [&](const AccessFacts& access) {
-    return Contains(access.gathers_along, dim.name);
+    return absl::c_linear_search(access.gathers_along, dim.name);
   };
   if (loop.accumulators > 0 || loop.AllLocalBytes() > 0 ||
       std::any_of(loop.accesses.begin(), loop.accesses.end(), gathers))

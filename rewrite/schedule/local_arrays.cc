@@ -21,13 +21,13 @@ Split SplitOf(const Op& loop, const Schedule& schedule) {
   return found != schedule.splits.end() ? found->second : Split();
 }
 
-// Null for scratch memory, even that of one variant, which is not host-level.
-const Op* AllocInKernel(Value buffer) {
-  const Op* alloc = RootBuffer(buffer).DefinedBy(Opcode::kAlloc);
-  for (const Op* outer = alloc; outer != nullptr; outer = outer->parent()) {
-    if (outer->Has(kLoop)) return alloc;
+// False for scratch memory, even that of one variant, which is not host-level.
+bool IsMadeInKernel(Value buffer) {
+  for (const Op* outer = RootBuffer(buffer).DefinedBy(Opcode::kAlloc);
+       outer != nullptr; outer = outer->parent()) {
+    if (outer->Has(kLoop)) return true;
   }
-  return nullptr;
+  return false;
 }
 
 // Gives `array` a place in a shared array for `points` points of the domain.
@@ -69,10 +69,7 @@ class Traffic {
   void Add(const Op& op, const Schedule& schedule, bool is_shared = false) {
     if (IsAccess(op)) {
       const Value root = RootBuffer(op.operands().back());
-      const Op* alloc = AllocInKernel(root);
-      if (alloc != nullptr &&
-          alloc->attributes().GetString("space") != "shared")
-        return;
+      if (IsMadeInKernel(root) && SpaceOf(root) != "shared") return;
       // Several ops may name one global.
       const Op* global = root.DefinedBy(Opcode::kGlobal);
       uses_[global != nullptr ? Key({}, global->attributes().GetString("name"))
@@ -137,9 +134,14 @@ Traffic AddBarriers(Block& block, const Schedule& schedule, Builder& b) {
 
 }  // namespace
 
+absl::string_view SpaceOf(Value buffer) {
+  const Op* alloc = RootBuffer(buffer).DefinedBy(Opcode::kAlloc);
+  if (alloc == nullptr) return {};
+  return alloc->attributes().GetString("space");
+}
+
 bool IsLocalArray(Value buffer) {
-  const Op* alloc = AllocInKernel(buffer);
-  return alloc != nullptr && alloc->attributes().GetString("space").empty();
+  return IsMadeInKernel(buffer) && SpaceOf(buffer).empty();
 }
 
 std::vector<std::string> DimsThatOwn(Value buffer) {

@@ -8,10 +8,14 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/string_view.h"
 #include "graft/ir/op.h"
 #include "graft/rewrite/schedule/schedule.h"
 
 namespace graft {
+
+// "shared" or "register" for such an array of a kernel, and otherwise empty.
+absl::string_view SpaceOf(Value buffer);
 
 // True for a kernel's own array with no `space`: each iteration of the loops
 // around its alloc has a new one.

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/tensor_ops.h"
-#include "graft/rewrite/schedule/dependence.h"
 #include "graft/rewrite/schedule/lane_offsets.h"
 #include "graft/rewrite/schedule/local_arrays.h"
 
@@ -13,12 +13,6 @@ namespace {
 
 // Each thread's part of a staged row is rounded up to any number of lanes.
 constexpr int64_t kRegisterRowMultiple = 16;
-
-absl::string_view SpaceOf(Value buffer) {
-  const Op* alloc = buffer.DefinedBy(Opcode::kAlloc);
-  return alloc != nullptr ? alloc->attributes().GetString("space")
-                          : absl::string_view();
-}
 
 bool AnyIndexUses(const Attributes& attributes, absl::string_view name) {
   bool uses = false;
@@ -39,10 +33,13 @@ bool DependsOn(const Index& index, absl::string_view name) {
 class OpReplicator {
  public:
   OpReplicator(const Op& op, const Placement& placement,
-               const Schedule& schedule, Builder& b)
-      : op_(op), placement_(placement), schedule_(schedule), b_(b) {}
+               const Schedule& schedule, const Dependence& dependence)
+      : op_(op),
+        placement_(placement),
+        schedule_(schedule),
+        dependence_(dependence) {}
 
-  OpSpec SpecFor(const Instance& instance) {
+  OpSpec SpecFor(const Instance& instance) const {
     OpSpec spec = {op_.opcode(), instance(op_.operands()),
                    op_.attributes().Substitute(instance.substitution)};
     if (op_.Has(kNeedsType)) spec.types = {op_.result().type()};
@@ -63,19 +60,20 @@ class OpReplicator {
   // A load that ignores a dimension is as safe past its end as within it. So is
   // a store to an array that each iteration has for itself. A gather stays in
   // bounds there, but in a kernel's own array it may find nothing written.
+  // A needless guard would make a vector of what Dependence calls uniform.
   void AddGuards(const Instance& instance, OpSpec& spec) const {
     std::vector<Index> where = spec.attributes.GetIndexes("where");
     std::vector<std::string> owners;
-    if (IsAccess(op_) && !instance.guards.empty())
+    std::vector<std::string> gathers_along;
+    if (IsAccess(op_) && !instance.guards.empty()) {
       owners = DimsThatOwn(op_.operands().back());
-    const bool needs_live_iteration =
-        op_.Has(kHasEffects) ||
-        (op_.Is(Opcode::kLoad) && !IsHostBuffer(op_.operands().back()) &&
-         UsesRuntimeValue(op_));
+      if (!IsHostBuffer(op_.operands().back()))
+        gathers_along = dependence_.ThroughData(op_);
+    }
     for (const Instance::Guard& guard : instance.guards) {
-      bool matters =
-          needs_live_iteration &&
-          std::find(owners.begin(), owners.end(), guard.name) == owners.end();
+      bool matters = (op_.Has(kHasEffects) ||
+                      absl::c_linear_search(gathers_along, guard.name)) &&
+                     !absl::c_linear_search(owners, guard.name);
       op_.attributes().ForEachIndex(
           [&](const Index& index) { matters |= DependsOn(index, guard.name); });
       if (matters) where.push_back(guard.condition);
@@ -137,7 +135,7 @@ class OpReplicator {
   const Op& op_;
   const Placement& placement_;
   const Schedule& schedule_;
-  Builder& b_;
+  const Dependence& dependence_;
 };
 
 Value LaneArray(ElementType element, const Placement& placement, Builder& b) {
@@ -253,7 +251,7 @@ Value Holds(const Instance::Guard& guard, const Placement& placement,
 
 void Replicate(const Op& op, absl::Span<Instance> instances,
                const Placement& placement, const Schedule& schedule,
-               Builder& builder) {
+               const Dependence& dependence, Builder& builder) {
   struct Made {
     std::vector<Value> operands;
     Attributes attributes;
@@ -262,7 +260,7 @@ void Replicate(const Op& op, absl::Span<Instance> instances,
   std::vector<Made> made;
   builder.set_location(op.location());
   if (op.Is(Opcode::kBindIndex)) return Bind(op, instances, placement, builder);
-  OpReplicator replicator(op, placement, schedule, builder);
+  const OpReplicator replicator(op, placement, schedule, dependence);
   for (Instance& instance : instances) {
     OpSpec spec = replicator.SpecFor(instance);
     const bool differs_by_lane =

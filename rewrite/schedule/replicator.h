@@ -12,6 +12,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/builder.h"
+#include "graft/rewrite/schedule/dependence.h"
 #include "graft/rewrite/schedule/schedule.h"
 
 namespace graft {
@@ -59,7 +60,7 @@ Value Holds(const Instance::Guard& guard, const Placement& placement,
 // the same value share it.
 void Replicate(const Op& op, absl::Span<Instance> instances,
                const Placement& placement, const Schedule& schedule,
-               Builder& builder);
+               const Dependence& dependence, Builder& builder);
 
 }  // namespace graft
 

@@ -121,7 +121,7 @@ class Splitter {
               RegionOf([&] { EmitBlock(op.region(i), instances); }));
         b_.Create(std::move(when));
       } else if (!op.Has(kTerminator)) {
-        Replicate(op, instances, placement_, schedule_, b_);
+        Replicate(op, instances, placement_, schedule_, dependence_, b_);
       }
     }
   }

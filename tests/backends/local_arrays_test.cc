@@ -1,9 +1,12 @@
-// Kernels with local arrays, across a CPU's lanes and a GPU's threads.
+// Hand-written kernels with local arrays, branches and nests of loops, across a
+// CPU's lanes and a GPU's threads.
 
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
 #include "graft/backends/emit.h"
 #include "tests/backends/scheduled_text.h"
 #include "tests/support/backends.h"
@@ -107,6 +110,32 @@ constexpr Kernel kKernels[] = {
   return %y
 })",
      "LoadVector<kGlobal", "  Barrier();"},
+    {"all the lanes follow one chain of links through an array",
+     R"(func @main(%x: i32[37]) -> (y) {
+  %y = loop %x, %x {inputs = 1, outputs = 1} (%in: buffer<i32[37]>, %out: buffer<i32[37]>) {
+    %links = alloc {uninitialized = true} : buffer<i32[20]>
+    loop {variables = [j in 0..20], iterators = [parallel]} () {
+      %link = load %in {at = [j]}
+      store %link, %links {at = [j]}
+      return
+    }
+    %start = load %in {at = [0]}
+    loop {variables = [i in 0..37], iterators = [parallel]} () {
+      %v = load %in {at = [i]}
+      %sum, %end = loop %v, %start {variables = [k in 0..100], iterators = [reduction]} (%s: i32[], %at: i32[]) {
+        bind_index %at {variable = place}
+        %next = load %links {at = [mod(place, 20)]}
+        %more = add %s, %next
+        return %more, %next
+      }
+      store %sum, %out {at = [i]}
+      return
+    }
+    return
+  }
+  return %y
+})",
+     "StoreLanes<kGlobal", "GRAFT_SHARED(i32"},
 };
 
 class LocalArraysTest : public BackendTest {};
@@ -136,6 +165,93 @@ TEST_P(LocalArraysTest, KernelsRunInParallelAndAsInterpreted) {
       ExpectAsInterpreted(executable, kernel.text, inputs);
     }
   }
+}
+
+class NestTest : public BackendTest {
+ protected:
+  static void ExpectRunsAsInterpreted(const std::string& text,
+                                      const std::vector<double>& input) {
+    ASSERT_OK_AND_ASSIGN(Module module, ParseText(text));
+    ASSERT_OK_AND_ASSIGN(const Executable executable,
+                         Compile(std::move(module), options()));
+    ExpectAsInterpreted(
+        executable, text,
+        {MakeTensor(ElementType::kI32, {std::ssize(input)}, input)});
+  }
+};
+GRAFT_TEST_ON_BACKENDS(NestTest, Backend::kCpu, Backend::kCuda);
+
+TEST_P(NestTest, RowsThatTakeAnotherBranchKeepTheirContents) {
+  ExpectRunsAsInterpreted(R"(global @g = i32[40] 3
+func @main(%x: i32[5]) -> (doubled, kept) {
+  %out = global {name = "g"} : buffer<i32[40]>
+  loop %x {variables = [i in 0..5, j in 0..8], iterators = [parallel, parallel], inputs = 1} (%in: buffer<i32[5]>) {
+    %branch = load %in {at = [i]}
+    case %branch () {
+      %v = load %out {at = [8*i + j]}
+      %twice = add %v, %v
+      store %twice, %out {at = [8*i + j]}
+      return
+    } () {
+      return
+    }
+    return
+  }
+  %doubled = load %out {at = [3]}
+  %kept = load %out {at = [11]}
+  return %doubled, %kept
+})",
+                          {0, 1, 0, 1, 1});
+}
+
+// Replaces each element, named %v, by the %result of `body`.
+std::string ForEachElement(absl::string_view body) {
+  return absl::StrCat(R"(func @main(%x: i32[N]) -> (y) {
+  %y = loop %x {variables = [p in 0..N], iterators = [parallel], outputs = 1} (%out: buffer<i32[N]>) {
+    %v = load %out {at = [p]}
+    )",
+                      body, R"(
+    store %result, %out {at = [p]}
+    return
+  }
+  return %y
+})");
+}
+
+TEST_P(NestTest, ManyLoopsWhoseBoundsAreDataCanNest) {
+  constexpr int kDepth = 8;
+  std::string body = "bind_index %v {variable = n}\n%s0 = add %v, %v\n";
+  for (int d = 1; d <= kDepth; ++d) {
+    absl::SubstituteAndAppend(
+        &body,
+        "%t$0 = loop %s$1 {variables = [k$0 in 0..n], iterators = [reduction]} "
+        "(%s$0: i32[]) {\n",
+        d, d - 1);
+  }
+  absl::SubstituteAndAppend(&body, "%t$0 = add %s$1, %v\n", kDepth + 1, kDepth);
+  for (int d = kDepth; d > 0; --d)
+    absl::SubstituteAndAppend(&body, "return %t$0\n}\n", d + 1);
+  ExpectRunsAsInterpreted(ForEachElement(body + "%result = add %t1, %v"),
+                          {0, 1, 2, -1});
+}
+
+// Clang refuses blocks that nest over 256 deep.
+TEST_P(NestTest, TheBranchesOfACaseDoNotNest) {
+  std::string body = "case %v";
+  for (int i = 0; i < 20; ++i) {
+    absl::SubstituteAndAppend(&body,
+                              " () {\n%c$0 = constant {value = i32[] $1}\n"
+                              "store %c$0, %out {at = [p]}\nreturn\n}",
+                              i, i * i);
+  }
+  const std::string text =
+      ForEachElement(body + "\n%result = load %out {at = [p]}");
+  ExpectRunsAsInterpreted(text, {0, 7, 18, 19, 20, -1});
+  ASSERT_OK_AND_ASSIGN(Module module, ParseText(text));
+  ASSERT_OK_AND_ASSIGN(const std::string source,
+                       Emit(std::move(module), {.target = backend()}));
+  EXPECT_FALSE(absl::StrContains(source.substr(source.find("kernel0")),
+                                 "\n" + std::string(20, ' ')));
 }
 
 }  // namespace
