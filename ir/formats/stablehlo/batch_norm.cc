@@ -9,8 +9,6 @@
 namespace graft::stablehlo {
 namespace {
 
-using Results = absl::StatusOr<std::vector<Value>>;
-
 struct Features {
   static absl::StatusOr<Features> Of(const SourceOp& op, size_t operands) {
     if (op.operands.size() != operands)
@@ -72,12 +70,14 @@ Results ConvertGradient(SourceOp& op, Builder& /*b*/) {
   return std::vector{dx, Sum(dy * unit, f.others), Sum(dy, f.others)};
 }
 
+constexpr NamedConversion kConversions[] = {
+    {"stablehlo.batch_norm_grad", ConvertGradient},
+    {"stablehlo.batch_norm_inference", ConvertInference},
+    {"stablehlo.batch_norm_training", ConvertTraining},
+};
+
 }  // namespace
 
-Conversion FindBatchNorm(absl::string_view kind) {
-  if (kind == "stablehlo.batch_norm_inference") return ConvertInference;
-  if (kind == "stablehlo.batch_norm_training") return ConvertTraining;
-  return kind == "stablehlo.batch_norm_grad" ? ConvertGradient : nullptr;
-}
+ConversionTable BatchNormConversions() { return kConversions; }
 
 }  // namespace graft::stablehlo

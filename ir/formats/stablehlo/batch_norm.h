@@ -3,13 +3,11 @@
 #ifndef GRAFT_IR_FORMATS_STABLEHLO_BATCH_NORM_H_
 #define GRAFT_IR_FORMATS_STABLEHLO_BATCH_NORM_H_
 
-#include "absl/strings/string_view.h"
 #include "graft/ir/formats/stablehlo/conversions.h"
 
 namespace graft::stablehlo {
 
-// Null if the op is not one of them.
-Conversion FindBatchNorm(absl::string_view kind);
+ConversionTable BatchNormConversions();
 
 }  // namespace graft::stablehlo
 

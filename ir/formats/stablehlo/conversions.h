@@ -12,6 +12,7 @@
 #include "graft/ir/builder.h"
 #include "graft/ir/formats/stablehlo/size_arithmetic.h"
 #include "graft/ir/formats/stablehlo/syntax.h"
+#include "graft/ir/formats/stablehlo/types.h"
 
 namespace graft::stablehlo {
 
@@ -26,20 +27,26 @@ struct SourceOp {
   std::vector<Value> result_shapes = {};
 };
 
-// Returns the op's results. An error may also be left in the builder.
-using Conversion = absl::StatusOr<std::vector<Value>> (*)(SourceOp&, Builder&);
+// An op's results. An error may also be left in the builder.
+using Results = absl::StatusOr<std::vector<Value>>;
+using Conversion = Results (*)(SourceOp&, Builder&);
 
-// Makes one op, and returns its results.
-absl::StatusOr<std::vector<Value>> Create(OpSpec spec, Builder& b);
+struct NamedConversion {
+  absl::string_view kind;  // As from KindOf.
+  Conversion convert;
+};
+using ConversionTable = absl::Span<const NamedConversion>;
+
+// Makes one op.
+Results Create(OpSpec spec, Builder& b);
+// The op's `value`, whatever its name is.
+Results ConvertConstant(SourceOp& op, Builder& b);
+absl::StatusOr<TensorType> OnlyResultType(const OpNode& op);
 
 // The op's name or, for a custom call, "@" and its target.
 std::string KindOf(const OpNode& op);
 // Null if Graft lacks the op.
 Conversion FindConversion(const OpNode& op);
-// An error unless the attribute is a list of integers.
-absl::StatusOr<std::vector<int64_t>> IntsOf(const AttributeNode& attribute);
-// Those of the op's attributes that the opcode's row names.
-absl::StatusOr<Attributes> AttributesOfRow(const OpNode& op, Opcode opcode);
 // The name of the function that the op calls, or null.
 const AttributeNode* CalleeOf(const OpNode& op);
 // The name of the function that a custom call has in place of a region, or

@@ -196,7 +196,7 @@ absl::StatusOr<Tensor> ReadDense(absl::string_view elements,
   }
   const bool is_splat = !absl::StartsWith(elements, "[");
   if (!is_splat && count > static_cast<int64_t>(elements.size())) {
-    return LiteralReader::ShapeError({type.element, Shape::Static(type.dims)});
+    return LiteralReader::ShapeError(type.ToType());
   }
   GRAFT_ASSIGN_OR_RETURN(
       const Tensor tensor,

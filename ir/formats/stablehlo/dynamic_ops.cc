@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "graft/ir/axes.h"
+#include "graft/ir/formats/stablehlo/attribute_values.h"
 #include "graft/ir/formats/stablehlo/linear_algebra.h"
 #include "graft/ir/formats/stablehlo/types.h"
 #include "graft/ir/limits.h"
@@ -16,8 +17,6 @@
 
 namespace graft::stablehlo {
 namespace {
-
-using Results = absl::StatusOr<std::vector<Value>>;
 
 // Removes the last operand.
 absl::StatusOr<std::vector<Index>> TakeSizes(SourceOp& op) {
@@ -58,7 +57,7 @@ absl::StatusOr<OpSpec> WithAttributes(
     SourceOp& op, Opcode opcode,
     std::initializer_list<absl::string_view> names) {
   GRAFT_ASSIGN_OR_RETURN(Attributes attributes,
-                         AttributesOfRow(op.node, opcode));
+                         AttributesOfRow(op.node.attributes, opcode));
   GRAFT_RETURN_IF_ERROR(TakeAttributes(op, opcode, names, attributes));
   return OpSpec{
       opcode, op.operands, std::move(attributes), {}, std::move(op.regions)};
@@ -238,7 +237,7 @@ Results ConvertAssertion(SourceOp& op, Builder& b) {
   return std::vector<Value>();
 }
 
-constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
+constexpr NamedConversion kConversions[] = {
     {"@shape_assertion", ConvertAssertion},
     {"@stablehlo.dynamic_reduce_window", ConvertReduceWindow},
     {"@stablehlo.dynamic_rng_bit_generator",
@@ -257,12 +256,7 @@ constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
 
 }  // namespace
 
-Conversion FindDynamicOp(absl::string_view kind) {
-  const auto* found =
-      std::find_if(std::begin(kConversions), std::end(kConversions),
-                   [&](const auto& entry) { return entry.first == kind; });
-  return found == std::end(kConversions) ? nullptr : found->second;
-}
+ConversionTable DynamicConversions() { return kConversions; }
 
 void CheckSizeArgument(const SizeArithmetic::SizeArgument& argument,
                        Builder& b) {

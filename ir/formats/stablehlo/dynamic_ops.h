@@ -4,13 +4,11 @@
 #ifndef GRAFT_IR_FORMATS_STABLEHLO_DYNAMIC_OPS_H_
 #define GRAFT_IR_FORMATS_STABLEHLO_DYNAMIC_OPS_H_
 
-#include "absl/strings/string_view.h"
 #include "graft/ir/formats/stablehlo/conversions.h"
 
 namespace graft::stablehlo {
 
-// `kind` is from KindOf. Null if it is not such an op.
-Conversion FindDynamicOp(absl::string_view kind);
+ConversionTable DynamicConversions();
 
 // Makes the call fail unless the input holds the size that it is taken for.
 void CheckSizeArgument(const SizeArithmetic::SizeArgument& argument,

@@ -14,8 +14,6 @@
 namespace graft::stablehlo {
 namespace {
 
-using Results = absl::StatusOr<std::vector<Value>>;
-
 absl::Status CheckUnary(const SourceOp& op, size_t results) {
   if (op.operands.size() == 1 && op.node.result_types.size() == results) {
     return absl::OkStatus();
@@ -60,14 +58,12 @@ Results ConvertRngBitGenerator(SourceOp& op, Builder& b) {
   GRAFT_RETURN_IF_ERROR(CheckUnary(op, 2));
   GRAFT_ASSIGN_OR_RETURN(const TensorType bits,
                          ReadStaticType(op.node.result_types[1]));
-  const Op* made = b.Create(
-      {Opcode::kRngBitGenerator,
-       op.operands,
-       {{"rng_algorithm",
-         std::string(op.node.attributes.TextOf("rng_algorithm"))}},
-       {op.operands[0].type(), {bits.element, Shape::Static(bits.dims)}}});
-  if (made == nullptr) return b.status();
-  return made->results();
+  const std::string algorithm(op.node.attributes.TextOf("rng_algorithm"));
+  return Create({Opcode::kRngBitGenerator,
+                 op.operands,
+                 {{"rng_algorithm", algorithm}},
+                 {op.operands[0].type(), bits.ToType()}},
+                b);
 }
 
 }  // namespace graft::stablehlo

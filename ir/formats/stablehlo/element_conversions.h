@@ -3,17 +3,13 @@
 #ifndef GRAFT_IR_FORMATS_STABLEHLO_ELEMENT_CONVERSIONS_H_
 #define GRAFT_IR_FORMATS_STABLEHLO_ELEMENT_CONVERSIONS_H_
 
-#include <vector>
-
 #include "graft/ir/formats/stablehlo/conversions.h"
 
 namespace graft::stablehlo {
 
-absl::StatusOr<std::vector<Value>> ConvertBitcast(SourceOp& op, Builder& b);
-absl::StatusOr<std::vector<Value>> ConvertReducePrecision(SourceOp& op,
-                                                          Builder& b);
-absl::StatusOr<std::vector<Value>> ConvertRngBitGenerator(SourceOp& op,
-                                                          Builder& b);
+Results ConvertBitcast(SourceOp& op, Builder& b);
+Results ConvertReducePrecision(SourceOp& op, Builder& b);
+Results ConvertRngBitGenerator(SourceOp& op, Builder& b);
 
 }  // namespace graft::stablehlo
 

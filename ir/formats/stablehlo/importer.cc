@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
 #include "graft/ir/builder.h"
+#include "graft/ir/formats/stablehlo/attribute_values.h"
 #include "graft/ir/formats/stablehlo/conversions.h"
 #include "graft/ir/formats/stablehlo/dynamic_ops.h"
 #include "graft/ir/formats/stablehlo/origin.h"
@@ -61,7 +62,7 @@ absl::Status SeparateShapeOperands(SourceOp& op) {
   const AttributeNode* list =
       op.node.attributes.Find("indices_of_shape_operands");
   if (list == nullptr) return absl::OkStatus();
-  GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> positions, IntsOf(*list));
+  GRAFT_ASSIGN_OR_RETURN(const std::vector<int64_t> positions, ReadInts(*list));
   const std::vector<Value> all = std::exchange(op.operands, {});
   for (int64_t i = 0; i < std::ssize(all); ++i) {
     const bool is_shape = std::count(positions.begin(), positions.end(), i) > 0;
@@ -111,8 +112,6 @@ class Importer {
   }
 
  private:
-  using Results = absl::StatusOr<std::vector<Value>>;
-
   void MoveTo(const OpNode& op) {
     const Location own = LocationOf(op, program_.tree, program_.file);
     // JAX gives no line of Python to the ops of its own functions.
@@ -162,7 +161,7 @@ class Importer {
     for (const ArgumentNode& argument : region.arguments) {
       const absl::StatusOr<TensorType> type = ReadStaticType(argument.type);
       if (!Holds(type.status())) return {};
-      types.push_back({type->element, Shape::Static(type->dims)});
+      types.push_back(type->ToType());
     }
     return types;
   }
@@ -251,7 +250,7 @@ class Importer {
     if (read != memory_.constants.end()) {
       return std::vector{b_.Constant(read->second)};
     }
-    Results results = FindConversion(op.node)(op, b_);
+    Results results = ConvertConstant(op, b_);
     if (const Op* constant = results.ok()
                                  ? results->front().DefinedBy(Opcode::kConstant)
                                  : nullptr) {
@@ -295,9 +294,8 @@ class Importer {
     }
     if (op.node.attributes.Find("value") != nullptr) {
       SourceOp constant{op.node};
-      GRAFT_ASSIGN_OR_RETURN(
-          const std::vector<Value> expected,
-          FindConversion({.name = "stablehlo.constant"})(constant, b_));
+      GRAFT_ASSIGN_OR_RETURN(const std::vector<Value> expected,
+                             ConvertConstant(constant, b_));
       op.operands.push_back(expected[0]);
     }
     if (op.operands.size() != 2) return Invalid("expected two tensors");

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "graft/ir/formats/stablehlo/attribute_values.h"
 #include "graft/ir/formats/stablehlo/types.h"
 #include "graft/ir/linear_algebra.h"
 #include "graft/ir/reindex.h"
@@ -16,30 +17,21 @@
 namespace graft::stablehlo {
 namespace {
 
-using Results = absl::StatusOr<std::vector<Value>>;
-
-absl::StatusOr<TensorType> OnlyResultType(const OpNode& op) {
-  if (op.result_types.size() != 1) return Invalid("expected one result");
-  return ReadTensorType(op.result_types[0]);
-}
-
 // ---- Products. No precision or algorithm is finer than Graft's own.
 
 Results ConvertDotGeneral(SourceOp& op, Builder& b) {
-  OpNode flat;
+  AttributeNode flat;
   if (const AttributeNode* fields =
           op.node.attributes.Find("dot_dimension_numbers"))
-    flat.attributes = *fields;
+    flat = *fields;
   for (const char* kind : {"batching", "contracting"}) {
     const AttributeNode* lists =
         op.node.attributes.Find(absl::StrCat(kind, "_dims"));
     if (lists == nullptr) continue;
     if (lists->items.size() != 2)
       return Invalid(kind, "_dims: expected [...] x [...]");
-    flat.attributes.Add(absl::StrCat("lhs_", kind, "_dimensions"),
-                        lists->items[0]);
-    flat.attributes.Add(absl::StrCat("rhs_", kind, "_dimensions"),
-                        lists->items[1]);
+    flat.Add(absl::StrCat("lhs_", kind, "_dimensions"), lists->items[0]);
+    flat.Add(absl::StrCat("rhs_", kind, "_dimensions"), lists->items[1]);
   }
   GRAFT_ASSIGN_OR_RETURN(Attributes attributes,
                          AttributesOfRow(flat, Opcode::kDotGeneral));
@@ -205,7 +197,7 @@ Results ConvertPivots(SourceOp& op, Builder&) {
   return std::vector{LuPivotsToPermutation(op.operands[0], dims.back())};
 }
 
-constexpr std::pair<absl::string_view, Conversion> kConversions[] = {
+constexpr NamedConversion kConversions[] = {
     {"@cu_lu_pivots_to_permutation", ConvertPivots},
     {"@cusolver_getrf_ffi", ConvertGetrf},
     {"@cusolver_potrf_ffi", ConvertPotrf},
@@ -230,23 +222,22 @@ Results CreateProduct(Opcode opcode, Attributes attributes, const SourceOp& op,
   return Create({opcode, op.operands, std::move(attributes)}, b);
 }
 
-Conversion FindLinearAlgebra(std::string kind) {
-  // A LAPACK routine's first letter is its type.
+ConversionTable LinearAlgebraConversions() { return kConversions; }
+
+std::string WithoutLapackType(std::string kind) {
   constexpr absl::string_view kLapack = "@lapack_";
   if (absl::StartsWith(kind, kLapack) &&
-      absl::StrContains("sdcz", kind[kLapack.size()]))
+      absl::StrContains("sdcz", kind[kLapack.size()])) {
     kind[kLapack.size()] = '?';
-  for (const auto& [name, conversion] : kConversions) {
-    if (name == kind) return conversion;
   }
-  return nullptr;
+  return kind;
 }
 
 absl::StatusOr<Attributes> ReadConvolutionAttributes(const OpNode& op) {
-  OpNode generic = {.attributes = op.attributes};
+  AttributeNode generic = op.attributes;
   if (const AttributeNode* window = op.attributes.Find("window"))
-    AddWindow(*window, generic.attributes);
-  for (AttributeNode& attribute : generic.attributes.items) {
+    AddWindow(*window, generic);
+  for (AttributeNode& attribute : generic.items) {
     if (attribute.name != "window_reversal") continue;
     for (AttributeNode& flag : attribute.items)
       flag.text = flag.text == "true"    ? "1"

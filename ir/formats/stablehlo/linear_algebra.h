@@ -11,14 +11,13 @@
 
 namespace graft::stablehlo {
 
-// `kind` is from KindOf. Null if it is none of those.
-Conversion FindLinearAlgebra(std::string kind);
+ConversionTable LinearAlgebraConversions();
+// A LAPACK routine's first letter is its type, which the table has as '?'.
+std::string WithoutLapackType(std::string kind);
 
 // Adds the preferred_element_type that the op's result implies.
-absl::StatusOr<std::vector<Value>> CreateProduct(Opcode opcode,
-                                                 Attributes attributes,
-                                                 const SourceOp& op,
-                                                 Builder& b);
+Results CreateProduct(Opcode opcode, Attributes attributes, const SourceOp& op,
+                      Builder& b);
 
 // From the pretty or the generic form, but for preferred_element_type.
 absl::StatusOr<Attributes> ReadConvolutionAttributes(const OpNode& op);

@@ -20,6 +20,8 @@ inline constexpr int64_t kDynamic = -1;
 
 struct TensorType {
   bool IsStatic() const;
+  // Only if it is static.
+  Type ToType() const { return {element, Shape::Static(dims)}; }
   // False if `type` is known to differ from this.
   bool Admits(const Type& type) const;
 
