@@ -44,22 +44,34 @@ class NodeReader {
 
  private:
   Results ReadOp() {
-    GRAFT_ASSIGN_OR_RETURN(const Tree* name,
+    GRAFT_ASSIGN_OR_RETURN(const Tree* op,
                            StringMember(location_, node_, "op"));
-    if (std::count(kReductionShorthands.begin(), kReductionShorthands.end(),
-                   name->text) != 0 ||
-        (name->text == "reduce" && node_.Find("regions") == nullptr)) {
-      return ReadReduction(name->text);
+    const std::string& name = op->text;
+    // With regions, a name that is both a shorthand and an op is the op.
+    if (node_.Find("regions") && FindOp(name)) return ReadPlainOp(*op);
+    if (name == "reduce" || std::count(kReductionShorthands.begin(),
+                                       kReductionShorthands.end(), name) != 0) {
+      GRAFT_RETURN_IF_ERROR(ReadShorthand(
+          name, Opcode::kReduce, ReductionAttributes(name == "reduce")));
+      return CreateReduction(scope_, name, op_);
     }
-    if (name->text == kMatMulShorthand) return ReadMatMul();
-    if (const IndexingShorthand* shorthand = FindIndexingShorthand(name->text);
-        shorthand && !(node_.Find("regions") && FindOp(name->text))) {
-      return ReadIndexing(*shorthand);
+    if (name == kMatMulShorthand) {
+      GRAFT_RETURN_IF_ERROR(ReadShorthand(name, Opcode::kDotGeneral, {}));
+      return CreateMatMul(scope_, op_);
     }
+    if (const IndexingShorthand* shorthand = FindIndexingShorthand(name)) {
+      GRAFT_RETURN_IF_ERROR(
+          ReadShorthand(name, shorthand->opcode, shorthand->attributes));
+      return CreateIndexing(scope_, *shorthand, op_);
+    }
+    return ReadPlainOp(*op);
+  }
+
+  Results ReadPlainOp(const Tree& name) {
     GRAFT_ASSIGN_OR_RETURN(const OpInfo* info,
-                           ReadOpName(location_, *name, AllShorthands()));
+                           ReadOpName(location_, name, AllShorthands()));
     if (info->Has(kTerminator)) {
-      return Fault(location_, *name, "a graph returns its 'outputs'");
+      return Fault(location_, name, "a graph returns its 'outputs'");
     }
     op_.opcode = info->opcode;
     const Tree* value = attrs_.Find("value");
@@ -101,40 +113,17 @@ class NodeReader {
     return CreateWithBroadcasts(scope_, std::move(op_));
   }
 
-  Results ReadReduction(absl::string_view name) {
+  // Fills `op_` in. The arguments are like the first operands of `opcode`.
+  absl::Status ReadShorthand(absl::string_view name, Opcode opcode,
+                             absl::Span<const AttributeSpec> attributes) {
     if (const Tree* regions = node_.Find("regions")) {
       return Fault(location_, *regions, name, " takes no regions");
     }
-    op_.opcode = Opcode::kReduce;
+    op_.opcode = opcode;
     GRAFT_RETURN_IF_ERROR(ReadTypes(/*open=*/true));
-    GRAFT_ASSIGN_OR_RETURN(
-        op_.attributes,
-        ReadAttributes(scope_, attrs_, ReductionAttributes(name == "reduce")));
-    GRAFT_RETURN_IF_ERROR(ReadOperands());
-    return CreateReduction(scope_, name, op_);
-  }
-
-  Results ReadMatMul() {
-    if (const Tree* regions = node_.Find("regions")) {
-      return Fault(location_, *regions, "matmul takes no regions");
-    }
-    op_.opcode = Opcode::kDotGeneral;
-    GRAFT_RETURN_IF_ERROR(ReadTypes(/*open=*/true));
-    GRAFT_RETURN_IF_ERROR(ReadAttributes(scope_, attrs_, {}).status());
-    GRAFT_RETURN_IF_ERROR(ReadOperands());
-    return CreateMatMul(scope_, op_);
-  }
-
-  Results ReadIndexing(const IndexingShorthand& shorthand) {
-    if (const Tree* regions = node_.Find("regions")) {
-      return Fault(location_, *regions, shorthand.name, " takes no regions");
-    }
-    op_.opcode = shorthand.opcode;
-    GRAFT_RETURN_IF_ERROR(ReadTypes(/*open=*/true));
-    GRAFT_ASSIGN_OR_RETURN(
-        op_.attributes, ReadAttributes(scope_, attrs_, shorthand.attributes));
-    GRAFT_RETURN_IF_ERROR(ReadOperands());
-    return CreateIndexing(scope_, shorthand, op_);
+    GRAFT_ASSIGN_OR_RETURN(op_.attributes,
+                           ReadAttributes(scope_, attrs_, attributes));
+    return ReadOperands();
   }
 
   // A scalar constant and a broadcast, so that the sizes may be symbols.
