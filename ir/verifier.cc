@@ -54,6 +54,10 @@ class FunctionVerifier {
     GRAFT_RETURN_IF_ERROR(Inputs());
     GRAFT_RETURN_IF_ERROR(VerifyBlock(function_.body(), 0));
     for (const Requirement& requirement : function_.requirements()) {
+      if (requirement.a.Overflowed() || requirement.b.Overflowed()) {
+        return requirement.location.Annotate(
+            Invalid(requirement.message, ": a size overflows 64 bits"));
+      }
       for (const Shape& shape : {Shape({requirement.a, requirement.b}),
                                  requirement.first, requirement.second}) {
         GRAFT_RETURN_IF_ERROR(requirement.location.Annotate(InScope(shape)));
