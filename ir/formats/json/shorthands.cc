@@ -44,20 +44,30 @@ Results Checked(Scope& scope, const std::vector<Type>& declared,
 }
 
 // True if the ranks differ, or a 1 must stretch, in all but the `last` sizes.
-bool NeedsBroadcast(const Shape& a, const Shape& b, int last = 0) {
-  if (a.rank() != b.rank()) return true;
-  for (int i = 0; i < a.rank() - last; ++i) {
-    if ((a.dims()[i] == Index(1)) != (b.dims()[i] == Index(1))) return true;
+// Unstretched, the op's result has the shape `own`. A node that declares that,
+// as a printed one does, leaves a 1 alone if the other size is required to
+// be 1.
+bool NeedsBroadcast(const OpSpec& op, const Shape& own, const Shape& other,
+                    int last = 0) {
+  if (own.rank() != other.rank()) return true;
+  const Function& function = op.operands[0].block()->function();
+  const bool declares_own = op.types.size() == 1 && op.types[0].shape == own;
+  for (int i = 0; i < own.rank() - last; ++i) {
+    const Index& a = own.dims()[i];
+    const Index& b = other.dims()[i];
+    if ((a == Index(1)) == (b == Index(1))) continue;
+    if (!declares_own || !function.Requires({Requirement::kEqual, a, b}))
+      return true;
   }
   return false;
 }
 
-bool ElementwiseNeedsBroadcast(const std::vector<Value>& operands) {
+bool ElementwiseNeedsBroadcast(const OpSpec& op) {
   const Shape* first = nullptr;
-  for (const Value operand : operands) {
+  for (const Value operand : op.operands) {
     if (operand.rank() == 0) continue;
     if (first == nullptr) first = &operand.shape();
-    if (NeedsBroadcast(*first, operand.shape())) return true;
+    if (NeedsBroadcast(op, *first, operand.shape())) return true;
   }
   return false;
 }
@@ -126,15 +136,14 @@ Results CreateWithBroadcasts(Scope& scope, OpSpec op) {
   const OpInfo& info = InfoOf(op.opcode);
   const bool well_formed =
       std::ssize(op.operands) == info.operands.most && op.regions.empty();
-  if (well_formed && info.Has(kElementwise) &&
-      ElementwiseNeedsBroadcast(op.operands)) {
+  if (well_formed && info.Has(kElementwise) && ElementwiseNeedsBroadcast(op)) {
     const std::vector<Operand> operands(op.operands.begin(), op.operands.end());
     return Checked(
         scope, op.types,
         {scope.builder().Elementwise(op.opcode, operands, op.attributes)});
   }
   if (well_formed && op.opcode == Opcode::kTriangularSolve &&
-      NeedsBroadcast(op.operands[0].shape(), op.operands[1].shape(), 2)) {
+      NeedsBroadcast(op, op.operands[1].shape(), op.operands[0].shape(), 2)) {
     return Checked(scope, op.types, {BroadcastSolve(op)});
   }
   if (std::none_of(op.types.begin(), op.types.end(), IsOpen)) {
