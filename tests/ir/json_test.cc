@@ -58,6 +58,7 @@ struct Case {
 const Case kCases[] = {
     // Numbers, lists and index expressions as arguments.
     {R"({"name": "r", "op": "subtract", "args": [10, "x"]})", "f32[N, 3]", {9, 8, 7, 6, 5, 4}},
+    {R"({"name": "r", "op": "minimum", "args": ["x", "0x40000000"]})", "f32[N, 3]", {1, 2, 2, 2, 2, 2}},
     {R"({"name": "r", "op": "add", "args": ["x", [10, 20, 30]]})", "f32[N, 3]", {11, 22, 33, 14, 25, 36}},
     {R"({"name": "r", "op": "multiply", "args": [[[1], [2]], [1, 10]], "type": "u8[2, 2]"})", "u8[2, 2]", {1, 10, 2, 20}},
     {R"({"name": "r", "op": "multiply", "args": ["k", "3*N + k"]})", "i32[]", {16}},

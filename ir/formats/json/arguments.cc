@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "graft/ir/formats/common/literal.h"
 #include "graft/ir/tensor_ops.h"
@@ -13,7 +14,7 @@ namespace {
 
 bool IsData(const Tree& arg) {
   return arg.kind != Tree::kString || arg.text == "inf" || arg.text == "-inf" ||
-         arg.text == "nan";
+         arg.text == "nan" || absl::StartsWith(arg.text, "0x");
 }
 
 // The type that an argument has when nothing else decides.
