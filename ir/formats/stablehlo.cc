@@ -44,7 +44,8 @@ std::vector<const stablehlo::OpNode*> TestsIn(
 }
 
 absl::Status AddTestPrograms(absl::string_view text, absl::string_view file,
-                             int first_line, std::vector<TestProgram>& tests) {
+                             int first_line,
+                             std::vector<TestProgram>& tests) try {
   GRAFT_ASSIGN_OR_RETURN(const stablehlo::FileNode tree,
                          stablehlo::ParseSyntax(text, file, first_line));
   if (tree.ops.empty()) return absl::OkStatus();
@@ -57,6 +58,8 @@ absl::Status AddTestPrograms(absl::string_view text, absl::string_view file,
                      std::move(module), std::move(checks)});
   }
   return absl::OkStatus();
+} catch (const std::bad_alloc&) {
+  return OutOfMemory(file);
 }
 
 }  // namespace

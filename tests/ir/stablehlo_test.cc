@@ -381,6 +381,24 @@ TEST(StableHlo, OnlyTheFirstPlatformsBranchIsRead) {
   EXPECT_EQ(ValuesOf(result), (std::vector<double>{1, 2, 3, 4, 5, 6}));
 }
 
+TEST(StableHlo, BesideAPlatformsIndexAUsersIndexIsNoSize) {
+  ASSERT_OK_AND_ASSIGN(const Module module, ParseStableHlo(R"(
+    func.func @main(%p: tensor<i32> {jax.global_constant = "_platform_index"},
+                    %i: tensor<i32>, %x: tensor<?xf32>) -> tensor<?xf32> {
+      %r = "stablehlo.case"(%i) ({
+        stablehlo.return %x : tensor<?xf32>
+      }, {
+        %y = stablehlo.negate %x : tensor<?xf32>
+        stablehlo.return %y : tensor<?xf32>
+      }) : (tensor<i32>) -> tensor<?xf32>
+      return %r : tensor<?xf32>
+    })"));
+  ASSERT_OK_AND_ASSIGN(const auto results,
+                       Interpret(module, {MakeTensor(kI32, {}, {1}),
+                                          MakeTensor(kF32, {2}, {3, 4})}));
+  EXPECT_EQ(ValuesOf(results[0]), (std::vector<double>{-3, -4}));
+}
+
 TEST(StableHlo, CallsThatMultiplyAreRefusedAtOnce) {
   std::string text = "func.func @f0() {\nreturn\n}\n";
   for (int i = 1; i <= 60; ++i) {
@@ -410,6 +428,8 @@ TEST(StableHlo, Errors) {
       {"%r = stablehlo.constant dense_resource<__elided__> : $X", "eliding"},
       {"%r = stablehlo.custom_call @lapack_strsm_ffi(%x, %x) : ($X, $X) -> $X",
        "the option 'side'"},
+      {R"(%r = "stablehlo.optimization_barrier"(%x) ({ stablehlo.return }) : ($X) -> $X)",
+       "it takes no regions"},
       {"%r = stablehlo.abs %x {a = " + std::string(100000, '['), "nested more"},
   };
   for (const auto& [body, message] : cases) {

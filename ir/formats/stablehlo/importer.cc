@@ -225,7 +225,10 @@ class Importer {
     GRAFT_RETURN_IF_ERROR(SeparateShapeOperands(op));
     ImportRegions(op);
     if (!b_.ok()) return b_.status();
-    return conversion(op, b_);
+    Results results = conversion(op, b_);
+    if (results.ok() && !op.regions.empty())
+      return Invalid("it takes no regions");
+    return results;
   }
 
   // Inputs take their sizes as the program spells them, so that equal shapes
@@ -265,7 +268,7 @@ class Importer {
         op.operands.size() != 1 || op.operands[0].rank() != 0) {
       return nullptr;
     }
-    const auto index = sizes_.Find(op.operands[0]);
+    const auto index = sizes_.FindIfCertain(op.operands[0]);
     if (!index || !index->front().is_constant()) return nullptr;
     const auto chosen = static_cast<size_t>(index->front().constant());
     return chosen < op.node.regions.size() ? &op.node.regions[chosen] : nullptr;
