@@ -1,7 +1,6 @@
 #include "graft/backends/plan_codec.h"
 
 #include <concepts>
-#include <cstring>
 #include <optional>
 #include <tuple>
 #include <type_traits>
@@ -11,12 +10,16 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/backends/digest.h"
+#include "graft/ir/limits.h"
 #include "graft/ir/status.h"
 
 namespace graft {
 namespace {
 
 constexpr int64_t kLargeTensorBytes = 1024;
+// Atoms are read, compared and destroyed by recursion. Passes nest them deeper
+// than a file may.
+constexpr int kMaxAtomDepth = 10 * kMaxNesting;
 
 // Lists a struct's fields, for writing and for reading. A field that is missing
 // here does not compile.
@@ -179,6 +182,16 @@ class Reader {
     number = T{};
     Fail();
   }
+  // An enum that is a position in a table of `rows` rows.
+  template <typename T>
+  void GetRow(T& value, size_t rows) {
+    const auto row = Read<size_t>();
+    if (row >= rows) return Fail();
+    value = static_cast<T>(row);
+  }
+  void Get(ElementType& element) { GetRow(element, kNumElementTypes); }
+  void Get(Opcode& opcode) { GetRow(opcode, AllOps().size()); }
+  void Get(Atom::Kind& kind) { GetRow(kind, Atom::kOverflow + 1); }
   void Get(absl::string_view& text) {
     const size_t length = ReadCount();
     text = rest_.substr(0, length);
@@ -191,8 +204,10 @@ class Reader {
   }
   template <typename T>
   void Get(std::vector<T>& items) {
-    items.resize(ReadCount());
-    for (T& item : items) Get(item);
+    // One at a time, since a false count must not cost memory.
+    for (size_t left = ReadCount(); left > 0 && is_sound_; --left) {
+      Get(items.emplace_back());
+    }
   }
   template <typename T>
   void Get(std::optional<T>& value) {
@@ -218,10 +233,13 @@ class Reader {
       atom = atoms_[number - 1];
       return;
     }
+    if (depth_++ > kMaxAtomDepth) return Fail();
     const auto kind = Read<Atom::Kind>();
     const auto name = Read<absl::string_view>();
     const auto a = Read<Index>();
     atom = atoms_.emplace_back(Atom::Make(kind, name, a, Read<Index>()));
+    --depth_;
+    if (atom->depth > kMaxAtomDepth) Fail();
   }
   void Get(Shape& shape) {
     const auto name = Read<absl::string_view>();
@@ -268,6 +286,7 @@ class Reader {
   const Fingerprint& module_;
   bool is_sound_ = true;
   std::vector<AtomPtr> atoms_;
+  int depth_ = 0;
 };
 
 void WriteBlock(const Block& block, absl::flat_hash_map<Value, int>& numbers,
