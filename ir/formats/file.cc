@@ -75,16 +75,23 @@ absl::StatusOr<OpenFile> OpenForReading(const std::string& path) {
 }
 
 absl::StatusOr<std::string> ReadStream(std::FILE* stream,
-                                       absl::string_view name) try {
-  std::string text;
+                                       absl::string_view name,
+                                       StartCheck check) try {
   struct stat info {};
-  if (fstat(fileno(stream), &info) == 0 && S_ISREG(info.st_mode)) {
-    GRAFT_RETURN_IF_ERROR(CheckLength(info.st_size, name));
-    text.reserve(info.st_size);
-  }
+  const bool has_size =
+      fstat(fileno(stream), &info) == 0 && S_ISREG(info.st_mode);
+  const int64_t size = has_size ? info.st_size : 0;
+  GRAFT_RETURN_IF_ERROR(CheckLength(size, name));
+  std::string text;
   std::array<char, 1 << 16> chunk;
   while (const size_t count =
              std::fread(chunk.data(), 1, chunk.size(), stream)) {
+    if (text.empty()) {
+      if (check != nullptr && count == chunk.size()) {
+        GRAFT_RETURN_IF_ERROR(WithContext(check({chunk.data(), count}), name));
+      }
+      text.reserve(size);
+    }
     GRAFT_RETURN_IF_ERROR(
         CheckLength(std::ssize(text) + static_cast<int64_t>(count), name));
     text.append(chunk.data(), count);
@@ -95,9 +102,10 @@ absl::StatusOr<std::string> ReadStream(std::FILE* stream,
   return OutOfMemory(name);
 }
 
-absl::StatusOr<std::string> ReadFile(const std::string& path) {
+absl::StatusOr<std::string> ReadFile(const std::string& path,
+                                     StartCheck check) {
   GRAFT_ASSIGN_OR_RETURN(const OpenFile file, OpenForReading(path));
-  return ReadStream(file.get(), path);
+  return ReadStream(file.get(), path, check);
 }
 
 absl::Status WriteBytes(std::FILE* stream, absl::string_view bytes) {

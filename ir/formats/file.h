@@ -16,10 +16,16 @@ namespace graft {
 using OpenFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 absl::StatusOr<OpenFile> OpenForReading(const std::string& path);
+
+// Sees the first 64 KiB of a file that has so many, and may refuse it before
+// the rest, which can be endless, is read.
+using StartCheck = absl::Status (*)(absl::string_view start);
 // All that is left in `stream`. `name` is for messages.
 absl::StatusOr<std::string> ReadStream(std::FILE* stream,
-                                       absl::string_view name);
-absl::StatusOr<std::string> ReadFile(const std::string& path);
+                                       absl::string_view name,
+                                       StartCheck check = nullptr);
+absl::StatusOr<std::string> ReadFile(const std::string& path,
+                                     StartCheck check = nullptr);
 
 absl::Status WriteBytes(std::FILE* stream, absl::string_view bytes);
 // A reader sees the old file or the whole new one, whatever goes wrong. Only a

@@ -145,8 +145,9 @@ absl::StatusOr<Header> ReadHeader(ByteSource source) {
   if (absl::StartsWith(magic, "PK")) {
     return Invalid("this is an .npz archive, not an .npy file");
   }
-  if (magic != kMagic)
+  if (magic != kMagic) {
     return Invalid("not an .npy file; write it with np.save");
+  }
   uint8_t version[2];
   GRAFT_RETURN_IF_ERROR(ReadPart(source, "version", version, 2));
   if (version[0] < 1 || version[0] > 3) {

@@ -35,6 +35,16 @@ bool StartsWithAny(absl::string_view text,
   });
 }
 
+using Parser = absl::StatusOr<Module> (*)(absl::string_view text,
+                                          absl::string_view file);
+
+// Null if no form of program starts so. `start` is past the comments.
+Parser ParserFor(absl::string_view start) {
+  if (StartsWithAny(start, {"{", "["})) return ParseJson;
+  if (IsStableHlo(start)) return ParseStableHlo;
+  return StartsWithAny(start, {"func", "global"}) ? ParseText : nullptr;
+}
+
 absl::string_view WhyNotAProgram(absl::string_view start) {
   if (start.empty()) return "the file holds no program";
   if (StartsWithAny(start, {"\xFF\xFE", "\xFE\xFF"})) {
@@ -64,17 +74,27 @@ bool IsCompiledFile(absl::string_view bytes) {
   return absl::StartsWith(bytes, kCompiledFileStart.substr(0, 6));
 }
 
+absl::Status CheckProgramStart(absl::string_view start) {
+  // After long comments, the first word may be cut short.
+  constexpr size_t kEnoughToJudge = 16;
+  start = SkipComments(start);
+  if (start.size() < kEnoughToJudge || ParserFor(start) != nullptr ||
+      IsCompiledFile(start)) {
+    return absl::OkStatus();
+  }
+  return Invalid(WhyNotAProgram(start));
+}
+
 absl::StatusOr<Module> ParseProgram(absl::string_view text,
                                     absl::string_view file) {
   const absl::string_view start = SkipComments(text);
-  if (StartsWithAny(start, {"{", "["})) return ParseJson(text, file);
-  if (IsStableHlo(text)) return ParseStableHlo(text, file);
-  if (StartsWithAny(start, {"func", "global"})) return ParseText(text, file);
+  if (const Parser parse = ParserFor(start)) return parse(text, file);
   return WithContext(Invalid(WhyNotAProgram(start)), file);
 }
 
 absl::StatusOr<Module> ReadProgram(const std::string& path) {
-  GRAFT_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  GRAFT_ASSIGN_OR_RETURN(const std::string text,
+                         ReadFile(path, CheckProgramStart));
   return ParseProgram(text, path);
 }
 

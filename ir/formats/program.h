@@ -24,6 +24,9 @@ absl::StatusOr<Module> ReadProgram(const std::string& path);
 inline constexpr absl::string_view kCompiledFileStart = "\x89GRAFT\r\n";
 bool IsCompiledFile(absl::string_view bytes);
 
+// Refuses what can be the start of neither a program nor a compiled file.
+absl::Status CheckProgramStart(absl::string_view start);
+
 }  // namespace graft
 
 #endif  // GRAFT_IR_FORMATS_PROGRAM_H_

@@ -145,6 +145,20 @@ TEST(CompiledFileTest, RefusesWhatIsDamaged) {
   EXPECT_TRUE(FailsWith(Load(Edited(bytes, "\n\1", "\n\2")), "a later Graft"));
   EXPECT_TRUE(FailsWith(Load(kProgram), "not a compiled file"));
   EXPECT_TRUE(FailsWith(ParseProgram(bytes), "LoadCompiled"));
+  EXPECT_TRUE(FailsWith(LoadCompiled("/dev/zero"), "not a compiled file"));
+}
+
+TEST(PlanCodecTest, RefusesAnUnknownTypeAndEndlessNesting) {
+  for (const int element : {kNumElementTypes - 1, kNumElementTypes}) {
+    const Plan plan = {
+        .buffers = {{.type = Type::Scalar(static_cast<ElementType>(element))}}};
+    EXPECT_EQ(DecodePlan(EncodePlan(plan, {}), {}).ok(),
+              element < kNumElementTypes);
+  }
+  // A requirement on mod(mod(mod(...
+  std::string bytes = {0, 0, 1, 0};
+  for (int i = 0; i < 200'000; ++i) bytes += {0, 1, 1, 1, 0, Atom::kMod, 0};
+  EXPECT_FALSE(DecodePlan(bytes, {}).ok());
 }
 
 TEST(CompiledFileTest, RefusesAWrongArchitecture) {

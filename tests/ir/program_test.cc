@@ -4,6 +4,7 @@
 
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/text.h"
+#include "tests/support/scratch_folder.h"
 #include "tests/support/testing.h"
 
 namespace graft {
@@ -35,6 +36,20 @@ TEST(ParseProgram, SaysWhatElseAFileIs) {
   EXPECT_TRUE(FailsWith(ParseProgram("ML\xEFR"), "bytecode"));
   EXPECT_TRUE(FailsWith(ParseProgram("HloModule f"), "HLO text"));
   EXPECT_TRUE(FailsWith(ParseProgram("import jax"), "not a program"));
+}
+
+TEST(ReadProgram, RefusesAnEndlessFileByItsStart) {
+  EXPECT_TRUE(FailsWith(ReadProgram("/dev/zero"), "/dev/zero: not a program"));
+}
+
+TEST(ReadProgram, ReadsOnIfItsStartIsNotEnoughToJudge) {
+  const ScratchFolder folder;
+  for (int cut = -1; cut < 20; ++cut) {
+    const std::string comment =
+        "//" + std::string((1 << 16) - 3 - cut, '-') + "\n";
+    EXPECT_OK(ReadProgram(
+        folder.Write("f", comment + "func.func @main() {\nreturn\n}")));
+  }
 }
 
 }  // namespace
