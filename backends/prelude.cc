@@ -8,7 +8,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "graft/ir/op_table.h"
 
 namespace graft {
 namespace {
@@ -30,6 +32,29 @@ std::vector<Part> SplitIntoParts(absl::string_view prelude) {
     parts.push_back({text.substr(0, end), text.substr(end), parts.empty()});
   }
   return parts;
+}
+
+std::string RepeatForEachOp(absl::string_view prelude) {
+  std::string repeated;
+  for (const Part& part : SplitIntoParts(prelude)) {
+    const absl::string_view name = absl::StripAsciiWhitespace(part.names);
+    const std::string text =
+        absl::StrCat(name.empty() ? "" : kPartStart, part.names, part.text);
+    const int arity = name == "EACH_UNARY_OP"    ? 1
+                      : name == "EACH_BINARY_OP" ? 2
+                                                 : 0;
+    if (arity == 0) {
+      repeated += text;
+      continue;
+    }
+    for (const OpInfo& op : AllOps()) {
+      if (op.Has(kElementwise) && !op.Has(kComposite | kNeedsType) &&
+          op.attributes.empty() && op.operands.least == arity) {
+        repeated += absl::StrReplaceAll(text, {{name, op.cpp_name}});
+      }
+    }
+  }
+  return repeated;
 }
 
 bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
@@ -84,7 +109,8 @@ void AppendCodeLines(absl::string_view text, std::string& source) {
 
 std::string AddPrelude(absl::string_view target_prelude,
                        absl::string_view kernels) {
-  std::vector<Part> parts = SplitIntoParts(target_prelude);
+  const std::string target = RepeatForEachOp(target_prelude);
+  std::vector<Part> parts = SplitIntoParts(target);
   const std::vector<Part> shared = SplitIntoParts(ScalarPrelude());
   parts.insert(parts.begin() + 1, shared.begin(), shared.end());
   MarkUsedParts(kernels, parts);

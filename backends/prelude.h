@@ -5,6 +5,9 @@
 // one of those identifiers occurs in the kernels or in another printed part.
 // The text before the first such line, the head, is always printed. Comments
 // count for nothing, and those on a line of their own are left out.
+//
+// A part named EACH_UNARY_OP or EACH_BINARY_OP is repeated for each such
+// primitive in elementwise_ops.inc, with its Name in place of that word.
 
 #ifndef GRAFT_BACKENDS_PRELUDE_H_
 #define GRAFT_BACKENDS_PRELUDE_H_

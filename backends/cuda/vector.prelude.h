@@ -90,83 +90,11 @@ GRAFT_INLINE Vec<T, N> MultiplyAdd(Vec<T, N> a, Vec<T, N> b, Vec<T, N> c) {
         [&](int l) { return Op(a.lanes[l], b.lanes[l]); });  \
   }
 
-//# Abs
-GRAFT_UNARY(Abs)
-//# Cbrt
-GRAFT_UNARY(Cbrt)
-//# Ceil
-GRAFT_UNARY(Ceil)
-//# Cos
-GRAFT_UNARY(Cos)
-//# CountLeadingZeros
-GRAFT_UNARY(CountLeadingZeros)
-//# Erf
-GRAFT_UNARY(Erf)
-//# Exp
-GRAFT_UNARY(Exp)
-//# Expm1
-GRAFT_UNARY(Expm1)
-//# Floor
-GRAFT_UNARY(Floor)
-//# Log
-GRAFT_UNARY(Log)
-//# Log1p
-GRAFT_UNARY(Log1p)
-//# Logistic
-GRAFT_UNARY(Logistic)
-//# Negate
-GRAFT_UNARY(Negate)
-//# Not
-GRAFT_UNARY(Not)
-//# Popcnt
-GRAFT_UNARY(Popcnt)
-//# RoundNearestAfz
-GRAFT_UNARY(RoundNearestAfz)
-//# RoundNearestEven
-GRAFT_UNARY(RoundNearestEven)
-//# Rsqrt
-GRAFT_UNARY(Rsqrt)
-//# Sin
-GRAFT_UNARY(Sin)
-//# Sqrt
-GRAFT_UNARY(Sqrt)
-//# Tan
-GRAFT_UNARY(Tan)
-//# Tanh
-GRAFT_UNARY(Tanh)
+//# EACH_UNARY_OP
+GRAFT_UNARY(EACH_UNARY_OP)
 
-//# Add
-GRAFT_BINARY(T, Add)
-//# And
-GRAFT_BINARY(T, And)
-//# Atan2
-GRAFT_BINARY(T, Atan2)
-//# Divide
-GRAFT_BINARY(T, Divide)
-//# Maximum
-GRAFT_BINARY(T, Maximum)
-//# Minimum
-GRAFT_BINARY(T, Minimum)
-//# Multiply
-GRAFT_BINARY(T, Multiply)
-//# MultiplyHigh
-GRAFT_BINARY(T, MultiplyHigh)
-//# Or
-GRAFT_BINARY(T, Or)
-//# Power
-GRAFT_BINARY(T, Power)
-//# Remainder
-GRAFT_BINARY(T, Remainder)
-//# ShiftLeft
-GRAFT_BINARY(T, ShiftLeft)
-//# ShiftRightArithmetic
-GRAFT_BINARY(T, ShiftRightArithmetic)
-//# ShiftRightLogical
-GRAFT_BINARY(T, ShiftRightLogical)
-//# Subtract
-GRAFT_BINARY(T, Subtract)
-//# Xor
-GRAFT_BINARY(T, Xor)
+//# EACH_BINARY_OP
+GRAFT_BINARY(T, EACH_BINARY_OP)
 
 //# CompareEQ
 GRAFT_BINARY(bool, CompareEQ)

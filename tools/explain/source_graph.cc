@@ -108,7 +108,7 @@ void SourceGraph::Label(Op& op, int node) {
   const Location& old = op.location();
   labels_.emplace_back(old.file(), old.line(), old.node());
   labelled_[labels_.back().file().data()] = node;
-  const_cast<Location&>(op.location()) = labels_.back();
+  op.set_location(labels_.back());
 }
 
 int SourceGraph::NodeOf(const Op& op) const {
