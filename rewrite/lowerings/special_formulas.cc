@@ -94,17 +94,25 @@ std::optional<int> SmallOrder(Value n) {
   return std::nullopt;
 }
 
-// q^(shift - s)
-Value InversePower(Value q, Value s, int shift) {
+// scale * q^(shift - s), where a null scale is 1. It goes in two halves, since
+// the power alone may leave the type's range where the product does not.
+Value InversePower(Value scale, Value q, Value s, int shift) {
   const std::optional<int> order = SmallOrder(s);
-  if (!order || *order <= shift) return Power(q, shift - s);
-  Value power = q;
-  for (int i = 1; i < *order - shift; ++i) power = power * q;
-  return 1 / power;
+  if (!order || *order <= shift) {
+    if (!scale) return Power(q, shift - s);
+    const Value half = Power(q, 0.5 * (shift - s));
+    return scale * half * half;
+  }
+  const int exponent = *order - shift;
+  Value half = q;
+  for (int i = 1; i < exponent / 2; ++i) half = half * q;
+  const Value first = (scale ? scale : Like(q, 1)) / half;
+  if (exponent == 1) return first;
+  return first / (exponent % 2 == 0 ? half : half * q);
 }
 
 // For q > 0: a few terms, then Euler and Maclaurin's formula for the rest.
-Value PositiveZeta(Value s, Value q) {
+Value PositiveZeta(Value scale, Value s, Value q) {
   // B(2k) / (2k)!, of Bernoulli's numbers.
   constexpr double kWeights[] = {1.0 / 12,
                                  -1.0 / 720,
@@ -122,20 +130,21 @@ Value PositiveZeta(Value s, Value q) {
     series = MultiplyAdd(series, (s + (2 * k - 1)) * (s + 2 * k) * (r * r),
                          kWeights[k - 1]);
   }
-  const Value power = InversePower(q + terms, s, 1);
+  const Value power = InversePower(scale, q + terms, s, 1);
   const Value rest = 1 / (s - 1) + r * MultiplyAdd(r, s * series, 0.5);
   Value sum = Select(Eq(power, 0), power, power * rest);
   for (int k = terms - 1; k >= 0; --k)
-    sum = sum + InversePower(k == 0 ? q : q + k, s, 0);
+    sum = sum + InversePower(scale, k == 0 ? q : q + k, s, 0);
   return sum;
 }
 
-Value HurwitzZeta(Value s, Value q) {
+// Times `scale`, which is positive or null.
+Value HurwitzZeta(Value s, Value q, Value scale = {}) {
   const Value is_positive = Gt(q, 0);
   const Value positive_terms =
-      PositiveZeta(s, Select(is_positive, q, q - Floor(q)));
+      PositiveZeta(scale, s, Select(is_positive, q, q - Floor(q)));
   const Value negative_terms =
-      PositiveZeta(s, Ceil(q) - q) - PositiveZeta(s, 1 - q);
+      PositiveZeta(scale, s, Ceil(q) - q) - PositiveZeta(scale, s, 1 - q);
   const Value is_even = IsWhole(0.5 * s);
   const Value all_terms =
       positive_terms + Select(is_even, negative_terms, -negative_terms);
@@ -151,12 +160,19 @@ Value HurwitzZeta(Value s, Value q) {
 Value PsiDerivative(Value n, Value x) {
   if (const std::optional<int> order = SmallOrder(n)) {
     if (*order == 0) return Psi(x);
-    return std::pow(-1, *order + 1) * std::tgamma(*order + 1) *
-           HurwitzZeta(Like(x, *order + 1), x);
+    return std::pow(-1, *order + 1) *
+           HurwitzZeta(Like(x, *order + 1), x,
+                       Like(x, std::tgamma(*order + 1)));
+  }
+  // In f32, the factorial would be inexact, and overflow from 35! up.
+  if (x.element() == ElementType::kF32) {
+    return Convert(PsiDerivative(Convert(n, ElementType::kF64),
+                                 Convert(x, ElementType::kF64)),
+                   ElementType::kF32);
   }
   const Value factorial = RoundNearestEven(Exp(LogGamma(n + 1)));
-  const Value derivative =
-      Select(IsWhole(0.5 * n), -factorial, factorial) * HurwitzZeta(n + 1, x);
+  const Value size = HurwitzZeta(n + 1, x, factorial);
+  const Value derivative = Select(IsWhole(0.5 * n), -size, size);
   return Select(Eq(n, 0), Psi(x), Select(IsWhole(n), derivative, kNan));
 }
 

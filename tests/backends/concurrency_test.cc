@@ -18,7 +18,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-using Values = std::vector<Value>;
 using Carried = absl::Span<const Value>;
 
 constexpr int kThreads = 4;

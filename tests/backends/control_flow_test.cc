@@ -18,7 +18,6 @@
 namespace graft {
 namespace {
 
-using Values = std::vector<Value>;
 using Carried = absl::Span<const Value>;
 using Numbers = std::vector<double>;
 using Results = std::vector<Numbers>;
@@ -26,7 +25,7 @@ using Results = std::vector<Numbers>;
 constexpr ElementType kF32 = ElementType::kF32;
 constexpr ElementType kI32 = ElementType::kI32;
 
-Tensor Floats(const Numbers& x) { return MakeTensor(kF32, {std::ssize(x)}, x); }
+Tensor Floats(const Numbers& x) { return MakeVector(kF32, x); }
 Tensor Int(int x) { return Tensor::IntegerScalar(kI32, x); }
 
 Results ResultsOf(const Executable& executable,

@@ -16,8 +16,6 @@ namespace {
 
 using enum ElementType;
 using enum Iterator;
-using Values = std::vector<Value>;
-using Tensors = std::vector<Tensor>;
 using Doubles = std::vector<double>;
 
 class CoreRewritesTest : public BackendTest {};

@@ -163,9 +163,7 @@ struct Example {
   }
 
   std::vector<TensorView> Views() const {
-    std::vector<TensorView> views;
-    views.reserve(inputs.size());
-    for (const Tensor& input : inputs) views.push_back(input.view());
+    const std::vector<TensorView> views = ViewsOf(inputs);
     return views;
   }
 

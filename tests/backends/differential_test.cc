@@ -40,7 +40,6 @@
 namespace graft::fuzz {
 namespace {
 
-using Tensors = std::vector<Tensor>;
 using Runner = std::function<absl::StatusOr<Tensors>(const Tensors& inputs)>;
 
 // The RNG's state lasts from call to call, as in an executable.

@@ -19,7 +19,7 @@ using enum Opcode;
 
 constexpr int64_t kSamples = 1024;
 
-// One op on operands of its own.
+// One op on operands of its own. Scalars become constants.
 struct Call {
   Opcode opcode;
   std::vector<Tensor> operands;
@@ -38,6 +38,10 @@ absl::StatusOr<Results> RunCalls(const std::vector<Call>& calls,
   for (const Call& call : calls) {
     OpSpec spec = {call.opcode};
     for (const Tensor& operand : call.operands) {
+      if (operand.rank() == 0) {
+        spec.operands.push_back(b.Constant(operand));
+        continue;
+      }
       spec.operands.push_back(
           b.Input(absl::StrCat("x", inputs.size()), operand.type()));
       inputs.push_back(operand);
@@ -229,10 +233,14 @@ TEST_P(FormulasTest, ZetaAndPolygammaKeepTheirBounds) {
   std::vector<Call> calls;
   for (const ElementType type : {kF32, kF64}) {
     Tensor orders = *Tensor::Allocate(type, {kSamples});
-    for (int64_t i = 0; i < kSamples; ++i) orders.SetInteger(i, 1 + i % 6);
-    const Tensor q = Sample(type, {0.01, 4096}, random);
+    for (int64_t i = 0; i < kSamples; ++i)
+      orders.SetInteger(i, 1 + i % (type == kF32 ? 100 : 6));
+    const Tensor q = Sample(type, {0, kInf}, random);
     calls.push_back({kZeta, {Sample(type, {1, 10}, random), q}});
     calls.push_back({kPolygamma, {orders, q}});
+    // A small constant has a formula of its own.
+    calls.push_back({kZeta, {Tensor::RealScalar(type, 4), q}});
+    calls.push_back({kPolygamma, {Tensor::RealScalar(type, 6), q}});
   }
   ASSERT_OK_AND_ASSIGN(const Results results, RunCalls(calls, options()));
   for (size_t i = 0; i < calls.size(); ++i) {

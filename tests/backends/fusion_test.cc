@@ -14,17 +14,10 @@
 namespace graft {
 namespace {
 
-using Values = std::vector<Value>;
-
 // The program after the pass `last`, for 64-byte vectors.
 Module After(absl::string_view last, const std::vector<std::string>& types,
              const ProgramBody& body) {
-  absl::StatusOr<Module> module = BuildProgram(types, body);
-  EXPECT_OK(module);
-  Pipeline passes = DefaultPipeline();
-  while (passes.back().name != last) passes.pop_back();
-  EXPECT_OK(RunPasses(passes, CpuTarget(64), *module));
-  return *std::move(module);
+  return BuildThrough(last, CpuTarget(64), types, body);
 }
 
 int CountAtTop(const Module& module, Opcode opcode) {

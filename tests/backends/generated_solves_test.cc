@@ -20,7 +20,6 @@ namespace {
 
 using enum ElementType;
 using Number = std::complex<double>;
-using Values = std::vector<Value>;
 
 Number Entry(const Tensor& t, int64_t matrix, int64_t i, int64_t j) {
   const int64_t at = (matrix * t.dims()[1] + i) * t.dims()[2] + j;

@@ -16,7 +16,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-using Tensors = std::vector<Tensor>;
 using Doubles = std::vector<double>;
 
 class HazardsTest : public BackendTest {

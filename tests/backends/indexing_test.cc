@@ -1,7 +1,6 @@
 // Gather, scatter, dynamic slices, windows and sorting, on every backend.
 
 #include <algorithm>
-#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,15 +17,12 @@ namespace {
 
 using Ints = std::vector<int64_t>;
 using Numbers = std::vector<double>;
-using Tensors = std::vector<Tensor>;
 using Arguments = absl::Span<const Value>;
 
 constexpr ElementType kF32 = ElementType::kF32;
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Tensor Vector(const Numbers& values, ElementType element = kF32) {
-  return MakeTensor(element, {std::ssize(values)}, values);
+  return MakeVector(element, values);
 }
 
 Tensor Integers(const Numbers& values) {
@@ -93,11 +89,11 @@ TEST_P(IndexingTest, ScatterKeepsOrderAndDropsWhatIsOutside) {
 }
 
 TEST_P(IndexingTest, SortPutsNaNLastAndKeepsTiesInOrder) {
-  Expect({Vector({5, kNaN, -1, 3, 0.0, -0.0, 3})},
+  Expect({Vector({5, kNan, -1, 3, 0.0, -0.0, 3})},
          [](Arguments x) {
            return std::vector{Sort(x[0]), Argsort(x[0])};
          },
-         {Vector({-1, 0.0, -0.0, 3, 3, 5, kNaN}),
+         {Vector({-1, 0.0, -0.0, 3, 3, 5, kNan}),
           Integers({2, 4, 5, 3, 6, 0, 1})});
 }
 
@@ -115,7 +111,7 @@ TEST_P(IndexingTest, AnInconsistentComparatorStillPermutes) {
 
 TEST_P(IndexingTest, TopKGivesTiesToTheEarlier) {
   Expect(
-      {Vector({1, 4, -kInfinity, 4, -0.0, 0.0, 1, -kInfinity, 9, 2})},
+      {Vector({1, 4, -kInf, 4, -0.0, 0.0, 1, -kInf, 9, 2})},
       [](Arguments x) {
         const Largest few = TopK(x[0], 3);
         return std::vector{few.values, few.positions, TopK(x[0], 10).positions};

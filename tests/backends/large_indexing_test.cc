@@ -1,6 +1,5 @@
 // Sorts, scans and scatters at sizes that take their parallel forms.
 
-#include <limits>
 #include <random>
 #include <string>
 #include <vector>
@@ -17,8 +16,6 @@ namespace graft {
 namespace {
 
 using Ints = std::vector<int64_t>;
-using Values = std::vector<Value>;
-using Tensors = std::vector<Tensor>;
 using Arguments = absl::Span<const Value>;
 
 Values Sorted(Builder&, const Values& x) { return {Sort(x[0])}; }
@@ -92,9 +89,7 @@ Tensor InputFor(const Type& type, int64_t n, std::mt19937_64& random) {
   for (const Index& dim : type.dims())
     dims.push_back(*dim.Evaluate({{"N", n}}));
   Tensor x = RandomTensor(type.element, dims, random());
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-  const double specials[] = {0.0, -0.0, kInfinity, -kInfinity, kNaN, -kNaN, 1};
+  const double specials[] = {0.0, -0.0, kInf, -kInf, kNan, -kNan, 1};
   for (int64_t i = 0; i < x.size(); ++i) {
     if (!IsFloat(type.element)) {
       x.SetInteger(i, static_cast<int>(random() % 45) - 4);

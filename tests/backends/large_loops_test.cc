@@ -16,7 +16,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-using Values = std::vector<Value>;
 using Carried = absl::Span<const Value>;
 
 // As JAX writes it, for a step whose state is also its output.
@@ -112,13 +111,8 @@ constexpr Program kPrograms[] = {
     {"conjugate gradients", ConjugateGradients, 2}};
 
 Module After(absl::string_view last, const ProgramBody& body) {
-  absl::StatusOr<Module> module =
-      BuildProgram({"f32[T, 16, 512]", "f32[512, 512]"}, body);
-  EXPECT_OK(module);
-  Pipeline passes = DefaultPipeline();
-  while (passes.back().name != last) passes.pop_back();
-  EXPECT_OK(RunPasses(passes, CpuTarget(64), *module));
-  return *std::move(module);
+  return BuildThrough(last, CpuTarget(64), {"f32[T, 16, 512]", "f32[512, 512]"},
+                      body);
 }
 
 TEST(LargeLoopTest, NothingIsCopiedFilledOrComputedAgain) {

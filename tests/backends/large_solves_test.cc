@@ -19,7 +19,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-using Values = std::vector<Value>;
 using Number = std::complex<double>;
 using Vector = std::vector<Number>;
 using Entries = std::function<Number(int64_t, int64_t)>;

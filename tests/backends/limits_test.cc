@@ -24,7 +24,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-using Values = std::vector<Value>;
 using Carried = absl::Span<const Value>;
 
 // Each of these ends at once if x[0] is all zeros, and never if it is all ones.
@@ -333,51 +332,6 @@ TEST(StackTest, AKernelThatDoesNotFitIsRefused) {
     EXPECT_TRUE(FailsWith(Call(f, {x}), "a thread with a larger stack"));
   });
   OnStackOf(1 << 20, [&] { EXPECT_OK(Call(f, {x})); });
-}
-
-TEST(HugeLoopTest, CountsPastThirtyOneBits) {
-  constexpr int64_t kCount = 2'200'000'003;
-  const auto sum = [](Builder& b, const Values&) {
-    return Values{Sum(b.Iota(Type::Ranked(kI64, {kCount}), 0), {0})};
-  };
-  ASSERT_OK_AND_ASSIGN(const auto y,
-                       RunProgram({}, sum, {.backend = Backend::kCpu}));
-  EXPECT_EQ(y[0].GetInteger(0), kCount * (kCount - 1) / 2);
-}
-
-// The interpreter would copy the whole tensor.
-class HugeTensorTest : public BackendTest {};
-GRAFT_TEST_ON_BACKENDS(HugeTensorTest, Backend::kCpu, Backend::kCuda);
-
-// Only the pages of two rows are ever touched.
-TEST_P(HugeTensorTest, OffsetsPassThirtyTwoBits) {
-  constexpr int64_t kRows = 131073;
-  constexpr int64_t kColumns = 32768;
-  const auto last_row = [](Builder&, const Values& x) {
-    const Index& rows = x[0].dims()[0];
-    return Values{Slice(x[0], {rows - 1, 0}, {rows, kColumns}),
-                  DynamicSlice(x[0], {x[1], x[1]}, {1, kColumns})};
-  };
-  ASSERT_OK_AND_ASSIGN(
-      const Executable copy,
-      CompileProgram(
-          {"u8[1, C]"}, [](Builder&, const Values& x) { return x; },
-          options()));
-  ASSERT_OK_AND_ASSIGN(const DeviceTensor x,
-                       copy.Allocate(kU8, {kRows, kColumns}));
-  const Tensor row = RandomTensor(kU8, {1, kColumns}, 1);
-  TensorView end = row.view();
-  end.data = static_cast<char*>(x.data.get()) + (kRows - 1) * kColumns;
-  end.memory = x.memory;
-  ASSERT_OK(copy.Run({row.view()}, {end}));
-  const Tensor position = MakeTensor(kI32, {}, {kRows - 1});
-  for (const char* type : {"u8[131073, 32768]", "u8[N, 32768]"}) {
-    ASSERT_OK_AND_ASSIGN(const Executable f,
-                         CompileProgram({type, "i32[]"}, last_row, options()));
-    ASSERT_OK_AND_ASSIGN(const auto y, f.Run({x.view(), position.view()}));
-    EXPECT_TRUE(TensorsMatch(y[0], row)) << type;
-    EXPECT_TRUE(TensorsMatch(y[1], row)) << type;
-  }
 }
 
 }  // namespace

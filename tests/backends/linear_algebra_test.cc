@@ -18,7 +18,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-using Values = std::vector<Value>;
 
 class LinearAlgebraTest : public BackendTest {
  protected:

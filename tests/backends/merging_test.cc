@@ -16,7 +16,6 @@
 namespace graft {
 namespace {
 
-using Values = std::vector<Value>;
 using Carried = absl::Span<const Value>;
 using enum ElementType;
 

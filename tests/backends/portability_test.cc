@@ -19,7 +19,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-using Values = std::vector<Value>;
 using Carried = absl::Span<const Value>;
 
 // It leaves a tail at every vector width.

@@ -20,8 +20,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-using Values = std::vector<Value>;
-using Tensors = std::vector<Tensor>;
 
 // Their results are exact, whatever the order of a sum. The input is a u32.
 struct Consumer {
@@ -60,12 +58,7 @@ Value GeneratorBits(Builder& b, const Type& type) {
 
 Module After(absl::string_view last, const Target& target,
              const std::string& type, const ProgramBody& body) {
-  absl::StatusOr<Module> module = BuildProgram({type}, body);
-  EXPECT_OK(module);
-  Pipeline passes = DefaultPipeline();
-  while (passes.back().name != last) passes.pop_back();
-  EXPECT_OK(RunPasses(passes, target, *module));
-  return *std::move(module);
+  return BuildThrough(last, target, {type}, body);
 }
 
 TEST(RandomStructureTest, NoDrawIsStored) {

@@ -13,20 +13,14 @@
 namespace graft {
 namespace {
 
-using Values = std::vector<Value>;
-
 // Of all the allocs after the pass `last`, the outputs' included.
 Index AllocatedBytes(absl::string_view last,
                      const std::vector<std::string>& types,
                      const ProgramBody& body,
                      const Target& target = CpuTarget(64)) {
-  absl::StatusOr<Module> module = BuildProgram(types, body);
-  EXPECT_OK(module);
-  Pipeline passes = DefaultPipeline();
-  while (passes.back().name != last) passes.pop_back();
-  EXPECT_OK(RunPasses(passes, target, *module));
+  const Module module = BuildThrough(last, target, types, body);
   Index bytes;
-  for (const Op& op : module->main().body()) {
+  for (const Op& op : module.main().body()) {
     if (op.Is(Opcode::kAlloc)) bytes = bytes + op.result().type().Bytes();
   }
   return bytes;

@@ -23,13 +23,8 @@ namespace {
 
 using enum ElementType;
 using Ints = std::vector<int64_t>;
-using Tensors = std::vector<Tensor>;
-using Values = std::vector<Value>;
 // Of an element's coordinates.
 using Region = std::function<bool(const Ints& at)>;
-
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 int64_t OffsetOf(const Tensor& x, const Ints& at) {
   int64_t offset = 0;
@@ -77,7 +72,7 @@ class SpecialValuesTest : public BackendTest {
   // are not finite. The others are as they were, unless they are `unspecified`.
   void ExpectReach(int input, const Ints& at, int output, const Region& reach,
                    const Region& unspecified = nullptr) {
-    for (const double value : {kNan, kInfinity, -kInfinity}) {
+    for (const double value : {kNan, kInf, -kInf}) {
       Tensors inputs = inputs_;
       inputs[input] = *Tensor::CopyOf(inputs[input].view());
       inputs[input].SetReal(OffsetOf(inputs[input], at), value, value);
@@ -142,8 +137,7 @@ TEST_P(SpecialValuesTest, AProductSpoilsOneRowOrColumn) {
   // Zero times infinity is not skipped.
   for (int i = 0; i < std::ssize(all); ++i) {
     inputs[2 * i] = Filled(all[i].element, inputs[2 * i].dims(), 0);
-    inputs[2 * i + 1] =
-        Filled(all[i].element, inputs[2 * i + 1].dims(), kInfinity);
+    inputs[2 * i + 1] = Filled(all[i].element, inputs[2 * i + 1].dims(), kInf);
   }
   ASSERT_OK_AND_ASSIGN(Tensors results, Call(*program_, inputs));
   for (const Tensor& y : results) {
@@ -175,10 +169,10 @@ TEST_P(SpecialValuesTest, ASumOfOneProductIsNeverMinusZero) {
 TEST_P(SpecialValuesTest, IntegerProductsWrap) {
   Tensors inputs;
   for (const ElementType element : {kI8, kU16, kI32, kI64}) {
-    Tensor a = Filled(element, {19, 21}, kInfinity);
-    a.SetReal(0, -kInfinity);
-    a.SetReal(1, -kInfinity);
-    inputs.insert(inputs.end(), {a, Filled(element, {21, 23}, kInfinity)});
+    Tensor a = Filled(element, {19, 21}, kInf);
+    a.SetReal(0, -kInf);
+    a.SetReal(1, -kInf);
+    inputs.insert(inputs.end(), {a, Filled(element, {21, 23}, kInf)});
   }
   ASSERT_NO_FATAL_FAILURE(Prepare(inputs, Products));
   for (const Tensor& y : usual_) {
@@ -295,7 +289,7 @@ TEST_P(SpecialValuesTest, ATransformSpoilsOneLine) {
   if (backend() == Backend::kReference) return;  // IRFFT's ends.
   // IRFFT reads no imaginary part of the frequencies 0 and n / 2.
   inputs_[0].SetReal(0, inputs_[0].GetReal(0), kNan);
-  inputs_[0].SetReal(3, inputs_[0].GetReal(3), kInfinity);
+  inputs_[0].SetReal(3, inputs_[0].GetReal(3), kInf);
   inputs_[1].SetReal(0, inputs_[1].GetReal(0), kNan);
   ASSERT_OK_AND_ASSIGN(const Tensors results, Call(*program_, inputs_));
   for (const int i : {4, 5}) EXPECT_TRUE(TensorsMatch(results[i], usual_[i]));
@@ -304,8 +298,7 @@ TEST_P(SpecialValuesTest, ATransformSpoilsOneLine) {
 // The formulas are elementwise ops, on which the backends agree with the
 // interpreter.
 TEST(SpecialValues, ComplexFunctionsGiveTheValuesOfC) {
-  const std::vector<double> parts = {0,         -0.0,       0.5, -2,
-                                     kInfinity, -kInfinity, kNan};
+  const std::vector<double> parts = {0, -0.0, 0.5, -2, kInf, -kInf, kNan};
   Tensor z = Filled(kC64, {49}, 0);
   for (int i = 0; i < 49; ++i) z.SetReal(i, parts[i / 7], parts[i % 7]);
   for (const auto function :

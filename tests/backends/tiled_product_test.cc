@@ -12,8 +12,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-using Values = std::vector<Value>;
-using Tensors = std::vector<Tensor>;
 
 void ExpectTiled(const std::vector<std::string>& types, const ProgramBody& body,
                  const std::vector<Tensors>& calls,

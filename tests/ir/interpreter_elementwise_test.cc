@@ -1,5 +1,4 @@
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "graft/ir/interpreter/interpreter.h"
@@ -12,13 +11,6 @@ namespace {
 using enum ElementType;
 using enum Opcode;
 using Numbers = std::vector<double>;
-
-constexpr double kInf = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-Tensor Vector(ElementType element, const Numbers& values) {
-  return MakeTensor(element, {static_cast<int64_t>(values.size())}, values);
-}
 
 // The one result of an op on constants.
 Tensor Apply(Opcode opcode, const std::vector<Tensor>& operands,
@@ -88,11 +80,11 @@ TEST(InterpreterElementwise, EdgeCases) {
   for (const Row& row : rows) {
     std::vector<Tensor> operands;
     for (const Numbers& x : row.operands) {
-      operands.push_back(Vector(row.element, x));
+      operands.push_back(MakeVector(row.element, x));
     }
     const ElementType result = row.opcode == kIsFinite ? kBool : row.element;
-    EXPECT_TRUE(
-        TensorsMatch(Apply(row.opcode, operands), Vector(result, row.expected)))
+    EXPECT_TRUE(TensorsMatch(Apply(row.opcode, operands),
+                             MakeVector(result, row.expected)))
         << InfoOf(row.opcode).name << " on " << NameOf(row.element);
   }
 }
@@ -112,26 +104,26 @@ TEST(InterpreterElementwise, Conversions) {
   const auto expect = [](const Tensor& x, ElementType to, const Numbers& y) {
     EXPECT_EQ(ValuesOf(Converted(x, to)), y) << NameOf(to);
   };
-  expect(Vector(kF32, {2049, 70000}), kF16, {2048, kInf});
-  expect(Vector(kF64, {2049 + 0x1p-30}), kF16, {2050});
-  expect(Vector(kF32, {-1.9, 300, -kInf, kNan}), kI8, {-1, 127, -128, 0});
-  expect(Vector(kF32, {-1, 0x1p64}), kU32, {0, 0x1p32 - 1});
-  expect(Vector(kF32, {-0.0, 0.5, kNan}), kBool, {0, 1, 1});
-  expect(Vector(kI32, {256, -1}), kU8, {0, 255});
-  expect(Vector(kI32, {256, 0}), kBool, {1, 0});
+  expect(MakeVector(kF32, {2049, 70000}), kF16, {2048, kInf});
+  expect(MakeVector(kF64, {2049 + 0x1p-30}), kF16, {2050});
+  expect(MakeVector(kF32, {-1.9, 300, -kInf, kNan}), kI8, {-1, 127, -128, 0});
+  expect(MakeVector(kF32, {-1, 0x1p64}), kU32, {0, 0x1p32 - 1});
+  expect(MakeVector(kF32, {-0.0, 0.5, kNan}), kBool, {0, 1, 1});
+  expect(MakeVector(kI32, {256, -1}), kU8, {0, 255});
+  expect(MakeVector(kI32, {256, 0}), kBool, {1, 0});
   expect(Tensor::RealScalar(kC64, 2.5, 7), kI32, {2});
   // Through a double, this would become a tie, and round down.
   const absl::int128 above_tie = (int64_t{1} << 60) + (int64_t{1} << 36) + 1;
   expect(Tensor::IntegerScalar(kI64, -above_tie), kF32, {-0x1p60 - 0x1p37});
   expect(Tensor::IntegerScalar(kU64, above_tie), kF64, {0x1p60 + 0x1p36});
-  EXPECT_EQ(Converted(Vector(kF32, {1}), kU32, kBitcastConvert),
-            Vector(kU32, {0x3F800000}));
+  EXPECT_EQ(Converted(MakeVector(kF32, {1}), kU32, kBitcastConvert),
+            MakeVector(kU32, {0x3F800000}));
 }
 
 TEST(InterpreterElementwise, Comparisons) {
-  Tensor a = Vector(kF16, {0, -kInf, -0.0, 1, kInf, 1});
+  Tensor a = MakeVector(kF16, {0, -kInf, -0.0, 1, kInf, 1});
   a.As<uint16_t>()[0] = 0xFE00;  // A negative NaN.
-  const Tensor b = Vector(kF16, {-kInf, -1, 0, 1, kNan, 0.5});
+  const Tensor b = MakeVector(kF16, {-kInf, -1, 0, 1, kNan, 0.5});
   const auto compare = [&](std::string direction, std::string type) {
     return ValuesOf(
         Apply(kCompare, {a, b},

@@ -1,7 +1,6 @@
 // The meaning of the linear-algebra ops, on cases small enough to check by
 // hand, and their forms in StableHLO and JSON.
 
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -16,7 +15,6 @@ namespace graft {
 namespace {
 
 using enum ElementType;
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // Runs `body`, which makes %r. Its types are written as in "<2x2xf32>".
 absl::StatusOr<std::vector<Tensor>> Import(absl::string_view body,

@@ -1,7 +1,6 @@
 // What the file tests can't say: exact values, limits, and random programs.
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <numeric>
 #include <random>
@@ -131,8 +130,7 @@ class Instance {
 
  private:
   Value Leaf(const Pattern::Node& node, ElementType element) {
-    constexpr double kInfinity = std::numeric_limits<double>::infinity();
-    constexpr double kNumbers[] = {-kInfinity, kInfinity, -1, 0.25, 1, 64};
+    constexpr double kNumbers[] = {-kInf, kInf, -1, 0.25, 1, 64};
     if (node.variable == "c" && element == element_) {
       return b_.Constant(Tensor::RealScalar(element, kNumbers[random_() % 6]));
     }

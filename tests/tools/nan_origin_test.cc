@@ -39,7 +39,7 @@ std::string Report(absl::string_view body, const Tensor& x) {
 }
 
 std::string Report(absl::string_view body, const std::vector<double>& x) {
-  return Report(body, MakeTensor(kF32, {std::ssize(x)}, x));
+  return Report(body, MakeVector(kF32, x));
 }
 
 TEST(NanOriginTest, BlamesTheOpWhoseNanReachesTheOutput) {
