@@ -16,6 +16,7 @@
 #include "graft/ir/formats/file.h"
 #include "graft/ir/formats/json.h"
 #include "graft/ir/formats/program.h"
+#include "graft/ir/out_of_memory.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verifier.h"
 
@@ -68,7 +69,7 @@ absl::StatusOr<std::vector<std::string>> ArchsOf(const SaveOptions& options) {
 }  // namespace
 
 absl::StatusOr<std::string> CompileToBytes(const Module& module,
-                                           const SaveOptions& options) {
+                                           const SaveOptions& options) try {
   const DefaultFloatMode float_mode;
   GRAFT_RETURN_IF_ERROR(Verify(module));
   GRAFT_ASSIGN_OR_RETURN(const auto archs, ArchsOf(options));
@@ -86,6 +87,8 @@ absl::StatusOr<std::string> CompileToBytes(const Module& module,
     code.push_back({arch, std::string(SourceDigest()), std::move(plan)});
   }
   return EncodeCompiledFile(graph, code);
+} catch (const std::bad_alloc&) {
+  return OutOfMemory("compiling");
 }
 
 absl::Status SaveCompiled(const Module& module, const std::string& path,

@@ -16,6 +16,7 @@
 #include "graft/backends/toolchain.h"
 #include "graft/ir/formats/file.h"
 #include "graft/ir/formats/program.h"
+#include "tests/backends/scoped_variable.h"
 #include "tests/support/backends.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/testing.h"
@@ -60,19 +61,6 @@ void ExpectToBeTheProgram(const Executable& executable) {
       executable.Run({MakeTensor(kF32, {0, 300}, {}).view(), scale.view()}),
       "no rows"));
 }
-
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const std::string& value)
-      : name_(name), old_(getenv(name) != nullptr ? getenv(name) : "") {
-    setenv(name, value.c_str(), 1);
-  }
-  ~ScopedVariable() { setenv(name_, old_.c_str(), 1); }
-
- private:
-  const char* name_;
-  std::string old_;
-};
 
 // Whatever is compiled meanwhile leaves an entry in a fresh cache.
 class CompileWatch {

@@ -292,6 +292,21 @@ TEST_P(CallTest, ALargeAllocationOfACompilationMayFail) {
   sweep([](Module module) { return Emit(std::move(module), {backend()}); });
 }
 
+// All of the process's programs share the table that holds these.
+TEST(ExecutorTest, AnyAllocationOfAnIndexMayFail) {
+  const Index n = Index::Symbol("N");
+  int failures = 0;
+  while (FailsAllocation(failures + 1, 0, [&] {
+    try {
+      FloorDiv(n, 12345);
+    } catch (const std::bad_alloc&) {
+      ++failures;
+    }
+  })) {
+  }
+  EXPECT_GT(failures, 0);
+}
+
 TEST_P(CompiledCallTest, AFailedCheckFailsOnlyItsOwnCall) {
   ASSERT_OK_AND_ASSIGN(const Executable executable,
                        CompileScheduled(kCheckedGather, options()));
