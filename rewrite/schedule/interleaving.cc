@@ -11,6 +11,7 @@
 #include "graft/ir/builder.h"
 #include "graft/ir/status.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 namespace {
@@ -244,7 +245,7 @@ bool IsInterrupted(const Family& family) {
   size_t accesses = 0;
   for (Op* op = family.first; op != family.last->next(); op = op->next()) {
     op->Walk([&](Op& inner) {
-      if (IsAccess(inner) && RootBuffer(inner.operands().back()) == root &&
+      if (IsAccess(inner) && AccessedRoot(inner) == root &&
           (inner.Is(Opcode::kStore) || family.opcode == Opcode::kStore))
         ++accesses;
     });
@@ -301,8 +302,7 @@ absl::Status CoalesceBlock(Block& block) {
   std::vector<Value> buffers;
   absl::flat_hash_map<Value, BufferUse> uses;
   block.Walk([&](Op& op) {
-    if (op.Is(Opcode::kLoad))
-      uses[RootBuffer(op.operands().back())].is_loaded = true;
+    if (op.Is(Opcode::kLoad)) uses[AccessedRoot(op)].is_loaded = true;
     if (op.Is(Opcode::kStore)) uses[RootBuffer(op.operand(1))].is_stored = true;
   });
   for (Op& op : block) {

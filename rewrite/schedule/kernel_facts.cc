@@ -181,7 +181,7 @@ bool CanShareRows(const Op& kernel) {
   absl::flat_hash_set<Value> loaded;
   kernel.region().Walk([&](Op& op) {
     if (!IsAccess(op) || SpaceOf(op.operands().back()) == "shared") return;
-    const Value root = RootBuffer(op.operands().back());
+    const Value root = AccessedRoot(op);
     if (root.block()->parent() != nullptr && root.block()->parent()->Has(kLoop))
       return;
     if (op.Is(Opcode::kLoad)) {

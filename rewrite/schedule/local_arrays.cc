@@ -7,6 +7,7 @@
 #include "graft/ir/builder.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/inference.h"
+#include "graft/rewrite/op_queries.h"
 
 namespace graft {
 namespace {
@@ -68,7 +69,7 @@ class Traffic {
   // Outside the loops that they share, all threads load and the first stores.
   void Add(const Op& op, const Schedule& schedule, bool is_shared = false) {
     if (IsAccess(op)) {
-      const Value root = RootBuffer(op.operands().back());
+      const Value root = AccessedRoot(op);
       if (IsMadeInKernel(root) && SpaceOf(root) != "shared") return;
       // Several ops may name one global.
       const Op* global = root.DefinedBy(Opcode::kGlobal);
