@@ -1,3 +1,3 @@
-graft_library(graft_rewrite *.cc */*.cc)
+graft_library(graft_rewrite *.cc */*.cc lowerings/*/*.cc)
 target_link_libraries(graft_rewrite PUBLIC graft_ir PRIVATE graft_formats)
-graft_optimise_for_size(lowerings/*.cc rules/*.cc testing/*.cc)
+graft_optimise_for_size(lowerings/*.cc lowerings/*/*.cc rules/*.cc testing/*.cc)

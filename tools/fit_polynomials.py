@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints rewrite/lowerings/polynomials.h, before clang-format. Needs mpmath."""
+"""Prints rewrite/lowerings/elements/polynomials.h, before clang-format. Needs mpmath."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,17 +12,17 @@ HEAD = """\
 // Chebyshev approximations for the formulas of real functions, written by
 // tools/fit_polynomials.py.
 
-#ifndef GRAFT_REWRITE_LOWERINGS_POLYNOMIALS_H_
-#define GRAFT_REWRITE_LOWERINGS_POLYNOMIALS_H_
+#ifndef GRAFT_REWRITE_LOWERINGS_ELEMENTS_POLYNOMIALS_H_
+#define GRAFT_REWRITE_LOWERINGS_ELEMENTS_POLYNOMIALS_H_
 
-#include "graft/rewrite/lowerings/formulas.h"
+#include "graft/rewrite/lowerings/elements/formulas.h"
 
 namespace graft::formulas {
 """
 TAIL = """\
 }  // namespace graft::formulas
 
-#endif  // GRAFT_REWRITE_LOWERINGS_POLYNOMIALS_H_"""
+#endif  // GRAFT_REWRITE_LOWERINGS_ELEMENTS_POLYNOMIALS_H_"""
 
 
 @dataclass

@@ -285,6 +285,13 @@ absl::Status Fft(const Op& op, Frame& frame) {
   // The last axis comes last, because only then is IRFFT's half Hermitian.
   int axis = x.rank() - static_cast<int>(lengths.size());
   for (const int64_t length : lengths) {
+    if (axis == x.rank() - 1 && !IsComplex(result.element())) {
+      // These frequencies are their own conjugates, and taken to be real.
+      GRAFT_ASSIGN_OR_RETURN(x, Tensor::CopyOf(x.view()));
+      for (int64_t i = 0; i < x.size(); ++i) {
+        if (2 * (i % x.dims().back()) % length == 0) x.SetReal(i, x.GetReal(i));
+      }
+    }
     GRAFT_ASSIGN_OR_RETURN(x, Dft(x, axis, length, dims[axis], inverse));
     ++axis;
   }

@@ -8,12 +8,12 @@
 #include "graft/ir/tensor_ops.h"
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/lowerings/bits.h"
-#include "graft/rewrite/lowerings/expand_convolution.h"
-#include "graft/rewrite/lowerings/expand_elements.h"
-#include "graft/rewrite/lowerings/expand_fft.h"
-#include "graft/rewrite/lowerings/expand_indexing.h"
-#include "graft/rewrite/lowerings/expand_rng.h"
-#include "graft/rewrite/lowerings/expand_sorting.h"
+#include "graft/rewrite/lowerings/elements/expand_elements.h"
+#include "graft/rewrite/lowerings/fft/expand_fft.h"
+#include "graft/rewrite/lowerings/indexing/expand_indexing.h"
+#include "graft/rewrite/lowerings/products/expand_convolution.h"
+#include "graft/rewrite/lowerings/random/expand_rng.h"
+#include "graft/rewrite/lowerings/sorting/expand_sorting.h"
 #include "graft/rewrite/rules/algebra.h"
 
 namespace graft {

@@ -286,7 +286,6 @@ TEST_P(SpecialValuesTest, ATransformSpoilsOneLine) {
   for (int i = 0; i < 6; ++i)
     ExpectReach(i % 4, {1, 2}, i, [](const Ints& at) { return at[0] == 1; });
 
-  if (backend() == Backend::kReference) return;  // IRFFT's ends.
   // IRFFT reads no imaginary part of the frequencies 0 and n / 2.
   inputs_[0].SetReal(0, inputs_[0].GetReal(0), kNan);
   inputs_[0].SetReal(3, inputs_[0].GetReal(3), kInf);

@@ -1,4 +1,4 @@
-#include "graft/rewrite/lowerings/lower_triangular_solve.h"
+#include "graft/rewrite/lowerings/solves/lower_triangular_solve.h"
 
 #include <cmath>
 #include <vector>

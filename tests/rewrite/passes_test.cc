@@ -14,7 +14,7 @@
 #include "graft/rewrite/engine/driver.h"
 #include "graft/rewrite/lowerings/expand_composites.h"
 #include "graft/rewrite/lowerings/inline.h"
-#include "graft/rewrite/lowerings/lower_rng_state.h"
+#include "graft/rewrite/lowerings/random/lower_rng_state.h"
 #include "graft/rewrite/rules/simplify.h"
 #include "graft/rewrite/target.h"
 #include "tests/support/equivalence.h"
