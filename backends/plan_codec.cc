@@ -17,9 +17,6 @@ namespace graft {
 namespace {
 
 constexpr int64_t kLargeTensorBytes = 1024;
-// Atoms are read, compared and destroyed by recursion. Passes nest them deeper
-// than a file may.
-constexpr int kMaxAtomDepth = 10 * kMaxNesting;
 
 // Lists a struct's fields, for writing and for reading. A field that is missing
 // here does not compile.
@@ -233,13 +230,13 @@ class Reader {
       atom = atoms_[number - 1];
       return;
     }
-    if (depth_++ > kMaxAtomDepth) return Fail();
+    if (depth_++ > kMaxDerivedIndexNesting) return Fail();
     const auto kind = Read<Atom::Kind>();
     const auto name = Read<absl::string_view>();
     const auto a = Read<Index>();
     atom = atoms_.emplace_back(Atom::Make(kind, name, a, Read<Index>()));
     --depth_;
-    if (atom->depth > kMaxAtomDepth) Fail();
+    if (atom->depth > kMaxDerivedIndexNesting) Fail();
   }
   void Get(Shape& shape) {
     const auto name = Read<absl::string_view>();

@@ -31,6 +31,10 @@ absl::StatusOr<Format> FormatOfContent(absl::string_view bytes) {
   return Invalid("this is not .npy, .npz or .safetensors data");
 }
 
+absl::Status CheckDataStart(absl::string_view start) {
+  return FormatOfContent(start).status();
+}
+
 absl::StatusOr<Data> Read(const std::string& path, Format format) {
   if (format == Format::kNpy) return ReadNpy(path);
   return format == Format::kNpz ? ReadNpz(path) : ReadSafetensors(path);
@@ -39,7 +43,8 @@ absl::StatusOr<Data> Read(const std::string& path, Format format) {
 // The readers of archives seek, so they get a temporary file.
 absl::StatusOr<Data> ReadPipe(const std::string& pipe) {
   const std::string name = pipe == "-" ? "<stdin>" : pipe;
-  GRAFT_ASSIGN_OR_RETURN(const std::string bytes, ReadWhole(pipe));
+  GRAFT_ASSIGN_OR_RETURN(const std::string bytes,
+                         ReadWhole(pipe, CheckDataStart));
   const absl::StatusOr<Format> format = FormatOfContent(bytes);
   if (!format.ok()) return WithContext(format.status(), name);
   const OpenFile copy(std::tmpfile(), std::fclose);

@@ -9,12 +9,13 @@
 
 namespace graft::command {
 
-absl::StatusOr<std::string> ReadWhole(const std::string& file) {
-  if (file != "-") return ReadFile(file);
+absl::StatusOr<std::string> ReadWhole(const std::string& file,
+                                      StartCheck check) {
+  if (file != "-") return ReadFile(file, check);
   if (std::feof(stdin)) {
     return Invalid("standard input can stand for only one file");
   }
-  return ReadStream(stdin, "<stdin>");
+  return ReadStream(stdin, "<stdin>", check);
 }
 
 absl::StatusOr<CompiledFile> ParseWithCode(absl::string_view bytes,

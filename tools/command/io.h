@@ -8,12 +8,15 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "graft/backends/compiled_file.h"
+#include "graft/ir/formats/file.h"
+#include "graft/ir/formats/program.h"
 #include "graft/ir/module.h"
 
 namespace graft::command {
 
 // Fails for standard input if that has been read before.
-absl::StatusOr<std::string> ReadWhole(const std::string& file);
+absl::StatusOr<std::string> ReadWhole(const std::string& file,
+                                      StartCheck check = CheckProgramStart);
 // As LoadWithCode, of a file that has been read.
 absl::StatusOr<CompiledFile> ParseWithCode(absl::string_view bytes,
                                            const std::string& file);
