@@ -3,6 +3,19 @@
 namespace graft {
 namespace {
 
+template <typename Predicate>
+bool AnyOp(const Op& outer, Predicate holds) {
+  if (holds(outer)) return true;
+  for (int i = 0; i < outer.num_regions(); ++i) {
+    // Backwards, because a kernel's stores and inner loops come last.
+    for (const Op* op = outer.region(i).back(); op != nullptr;
+         op = op->previous()) {
+      if (AnyOp(*op, holds)) return true;
+    }
+  }
+  return false;
+}
+
 void AddUse(internal::Use& use, internal::Definition& definition) {
   use.next = definition.first_use;
   use.link_here = &definition.first_use;
@@ -126,14 +139,11 @@ void Op::Walk(absl::FunctionRef<void(Op&)> visit) {
 }
 
 bool Op::Contains(Traits any_of) const {
-  if (Has(any_of)) return true;
-  for (const auto& region : regions_) {
-    // Backwards, because a kernel's stores and inner loops come last.
-    for (const Op* op = region->back(); op != nullptr; op = op->previous()) {
-      if (op->Contains(any_of)) return true;
-    }
-  }
-  return false;
+  return AnyOp(*this, [&](const Op& op) { return op.Has(any_of); });
+}
+
+bool Op::Contains(Opcode opcode) const {
+  return AnyOp(*this, [&](const Op& op) { return op.Is(opcode); });
 }
 
 Block::~Block() {

@@ -144,8 +144,10 @@ class Op {
   void Erase();
   // Visits this op, then those in its regions.
   void Walk(absl::FunctionRef<void(Op&)> visit);
-  // True if this op, or one in its regions, has one of the traits.
+  // True if this op, or one in its regions, has one of the traits, or that
+  // opcode.
   bool Contains(Traits any_of) const;
+  bool Contains(Opcode opcode) const;
 
  private:
   friend class Block;

@@ -9,12 +9,6 @@
 
 namespace graft {
 
-bool HasOp(Op& op, Opcode opcode) {
-  bool holds = false;
-  op.Walk([&](Op& inner) { holds |= inner.Is(opcode); });
-  return holds;
-}
-
 Op& HostAncestor(Op& op) {
   return IsHostLevel(*op.block()) ? op : HostAncestor(*op.parent());
 }

@@ -9,9 +9,6 @@
 
 namespace graft {
 
-// True if the op, or one in its regions, has the opcode.
-bool HasOp(Op& op, Opcode opcode);
-
 // The host-level op that is or holds the op.
 Op& HostAncestor(Op& op);
 

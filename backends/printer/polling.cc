@@ -39,15 +39,8 @@ int64_t OpsOfOneTrip(const Op& loop) {
   return std::min(total, kOpsBetweenLooks);
 }
 
-bool Holds(const Op& loop, Opcode opcode) {
-  bool found = false;
-  for (int i = 0; i < loop.num_regions(); ++i)
-    loop.region(i).Walk([&](const Op& op) { found |= op.Is(opcode); });
-  return found;
-}
-
 Poll::Voters VotersOf(const Op& loop) {
-  if (Holds(loop, Opcode::kBarrier)) return Poll::kBlock;
+  if (loop.Contains(Opcode::kBarrier)) return Poll::kBlock;
   Poll::Voters voters = Poll::kBlock;
   for (const Op* op = loop.parent(); op != nullptr; op = op->parent()) {
     for (const LoopDim& dim : DimsOf(*op)) {

@@ -96,7 +96,7 @@ absl::Status CheckLoopBodies(Function& function) {
 absl::Status CheckWhilesEnd(Function& function) {
   for (const Block* block : HostBlocks(function.body())) {
     for (Op& op : *block) {
-      if (op.Has(kControl) || !HasOp(op, Opcode::kWhile)) continue;
+      if (op.Has(kControl) || !op.Contains(Opcode::kWhile)) continue;
       absl::Status status;
       op.Walk([&](Op& inner) {
         if (!inner.Is(Opcode::kCheck)) return;

@@ -310,7 +310,7 @@ absl::Status MergeBlock(Block& block, const Target& target, bool may_fail) {
   for (Op& op : block) {
     if (!op.Has(kControl)) continue;
     bool is_merged = false;
-    if (!may_fail || !HasOp(op, Opcode::kWhile)) {
+    if (!may_fail || !op.Contains(Opcode::kWhile)) {
       GRAFT_ASSIGN_OR_RETURN(is_merged, ControlMerger(op, target).Run());
     }
     for (int i = 0; !is_merged && i < op.num_regions(); ++i)
@@ -334,7 +334,7 @@ absl::Status MergeBlock(Block& block, const Target& target, bool may_fail) {
 absl::Status MergeKernels(Module& module, const Target& target) {
   for (const auto& function : module.functions()) {
     bool may_fail = false;
-    for (Op& op : function->body()) may_fail |= HasOp(op, Opcode::kCheck);
+    for (Op& op : function->body()) may_fail |= op.Contains(Opcode::kCheck);
     GRAFT_RETURN_IF_ERROR(
         merging::MergeBlock(function->body(), target, may_fail));
     RemoveDeadCode(function->body());

@@ -180,12 +180,6 @@ class Splitter {
   }
 
   // All the threads of a block must then run it, even those past the end.
-  static bool HasBarrier(const Op& loop) {
-    bool found = false;
-    loop.region().Walk([&](Op& op) { found |= op.Is(Opcode::kBarrier); });
-    return found;
-  }
-
   // Emits the loop, and folds each accumulator's lanes if the loop brought
   // them.
   State EmitCombiningLanes(const Nest& nest, absl::Span<Instance> instances,
@@ -328,7 +322,7 @@ class Splitter {
     if (copies.size() == 1 &&
         copies[0].guards.size() > instances[0].guards.size() &&
         ends_with_a_vector && step.nest.op.num_results() == 0 &&
-        !HasBarrier(step.nest.op)) {
+        !step.nest.op.Contains(Opcode::kBarrier)) {
       OpSpec when = {
           Opcode::kWhen,
           {},
