@@ -111,8 +111,8 @@ TEST_P(BothForms, TransposesFold) {
                            TransposedProgram(kC128, options, transposed));
       std::vector<Tensor> inputs;
       for (Value input : module.main().inputs()) {
-        inputs.push_back(
-            RandomTensor(kC128, *input.shape().StaticDims(), inputs.size(), 1));
+        inputs.push_back(RandomTensor(kC128, *input.shape().StaticDims(),
+                                      inputs.size(), 1, 2));
       }
       ASSERT_OK_AND_ASSIGN(const auto before, Interpret(module, inputs));
       Lower(module);
