@@ -23,13 +23,14 @@ constexpr Real kBernoulli[] = {1.0L / 6,   -1.0L / 30,    1.0L / 42,
 
 bool IsWhole(Real x) { return x == std::floor(x); }
 
-// For q > 0: the first terms, then Euler and Maclaurin's formula for the rest.
-Real PositiveZeta(Real s, Real q) {
+// The sum of (unit / (q + k))^s, for q > 0: the first terms, then Euler and
+// Maclaurin's formula for the rest.
+Real PositiveZeta(Real s, Real q, Real unit) {
   Real sum = 0;
   for (; q < 2 * s + 30; q += 1) {
-    const Real term = std::pow(q, -s);
+    const Real term = std::pow(q / unit, -s);
     sum += term;
-    if (term * (1 + q / (s - 1)) <= sum * kNegligible) return sum;
+    if (term * (1 + q / (s - 1)) <= sum * kNegligible || q + 1 == q) return sum;
   }
   Real rest = 0.5L;
   Real factor = s / (2 * q);
@@ -38,7 +39,28 @@ Real PositiveZeta(Real s, Real q) {
     factor *=
         (s + 2 * k - 1) * (s + 2 * k) / ((2 * k + 1) * (2 * k + 2) * q * q);
   }
-  return sum + std::pow(q, 1 - s) / (s - 1) + std::pow(q, -s) * rest;
+  return sum + unit * std::pow(q / unit, 1 - s) / (s - 1) +
+         std::pow(q / unit, -s) * rest;
+}
+
+// zeta(s, q) * unit^s, where either factor alone may be out of range.
+Real ScaledZeta(Real s, Real q, Real unit) {
+  if (!(s >= 1) || std::isnan(q)) return kNan;
+  if (s == 1) return kInfinity;
+  if (q > 0)
+    return std::isinf(s) ? std::pow(q / unit, -s) : PositiveZeta(s, q, unit);
+  if (!IsWhole(s) || std::isinf(s)) return kNan;
+  const Real sign = std::pow(-1.0L, s);
+  if (IsWhole(q)) return sign > 0 ? kInfinity : kNan;
+  // The terms on both sides of zero, less those beyond q.
+  const Real above = q - std::floor(q);
+  const Real below = std::ceil(q) - q;
+  const Real beyond = PositiveZeta(s, 1 - q, unit);
+  if (sign < 0 && above == below) return beyond;
+  const Real sum = PositiveZeta(s, above, unit) +
+                   sign * PositiveZeta(s, below, unit) - sign * beyond;
+  // If both sides overflow, the nearer pole decides.
+  return std::isnan(sum) ? (above < below ? 1 : sign) * kInfinity : sum;
 }
 
 // The exponent of the largest finite number.
@@ -159,21 +181,11 @@ Real Lgamma(Real x) {
 Real Polygamma(Real n, Real x) {
   if (n == 0) return Digamma(x);
   if (!(n > 0 && IsWhole(n))) return kNan;
-  return std::pow(-1.0L, n + 1) * std::tgamma(n + 1) * Zeta(n + 1, x);
+  const Real root_of_factorial = std::exp(Lgamma(n + 1) / (n + 1));
+  return std::pow(-1.0L, n + 1) * ScaledZeta(n + 1, x, root_of_factorial);
 }
 
-Real Zeta(Real s, Real q) {
-  if (!(s >= 1) || std::isnan(q)) return kNan;
-  if (s == 1) return kInfinity;
-  if (q > 0) return std::isinf(s) ? std::pow(q, -s) : PositiveZeta(s, q);
-  if (!IsWhole(s) || std::isinf(s)) return kNan;
-  const Real sign = std::pow(-1.0L, s);
-  if (IsWhole(q)) return sign > 0 ? kInfinity : kNan;
-  // The positive terms, and the finite run of negative ones.
-  return PositiveZeta(s, q - std::floor(q)) +
-         sign * PositiveZeta(s, std::ceil(q) - q) -
-         sign * PositiveZeta(s, 1 - q);
-}
+Real Zeta(Real s, Real q) { return ScaledZeta(s, q, 1); }
 
 // ---- Functions that depend on the operands' type.
 

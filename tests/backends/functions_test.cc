@@ -145,6 +145,9 @@ TEST_P(FunctionsTest, KnownValues) {
        {1.6449340668482264, 124.02278552474384, -4.2274535333762655, kNan, kNan}},
       {kZeta, {{1.5, 4, 1, 0.5, 2, 3, 2.5}, {0.125, -30.5, 2, 2, -1, -1, -0.5}},
        {25.01730935051015, 32.46968582808885, kInf, kNan, kInf, kNan, kNan}},
+      // The terms on the two sides of zero cancel, or overflow.
+      {kZeta, {{9, 3, 20001, 20001, 20001, 20000}, {-34.5, -0.5, -0.5, -0.49, -0.51, -0.49}},
+       {5.537370191074856e-14, 0.41439832211716, 0, -kInf, kInf, kInf}},
       // clang-format on
   };
   std::vector<Call> calls;
@@ -158,6 +161,20 @@ TEST_P(FunctionsTest, KnownValues) {
     EXPECT_TRUE(WithinUlp(calls[i], results.actual[i],
                           MakeVector(kF64, cases[i].expected), 4));
   }
+}
+
+// The factorial and the powers are each out of range.
+TEST_P(FunctionsTest, PolygammaOfHighOrders) {
+  const Call call = {kPolygamma,
+                     {MakeVector(kF64, {171, 352, 2000, 200, 201}),
+                      MakeVector(kF64, {1000, 135, 740, -70.5, -0.3})}};
+  ASSERT_OK_AND_ASSIGN(const Results results, RunCalls({call}, options()));
+  // From mpmath. An operand's last bit alone moves these by up to 2,000 ULP.
+  EXPECT_TRUE(WithinUlp(
+      call, results.actual[0],
+      MakeVector(kF64, {7.895703658426907e-207, -1.6195509352663878e-07,
+                        -1.6524637559132402e-06, -161.78103163576998, kInf}),
+      20000));
 }
 
 class FormulasTest : public BackendTest {};

@@ -94,25 +94,36 @@ std::optional<int> SmallOrder(Value n) {
   return std::nullopt;
 }
 
-// scale * q^(shift - s), where a null scale is 1. It goes in two halves, since
+// Multiplies a zeta function by factor * unit^s, which may itself be out of the
+// type's range. A null member is 1.
+struct Scale {
+  Value factor = {};
+  Value unit = {};  // Only beside a factor, and an s that is no SmallOrder.
+};
+
+// q^(shift - s), scaled, for a shift of 0 or 1. It goes in two halves, since
 // the power alone may leave the type's range where the product does not.
-Value InversePower(Value scale, Value q, Value s, int shift) {
+Value InversePower(Scale scale, Value q, Value s, int shift) {
   const std::optional<int> order = SmallOrder(s);
   if (!order || *order <= shift) {
-    if (!scale) return Power(q, shift - s);
+    if (!scale.factor) return Power(q, shift - s);
+    if (scale.unit) {
+      q = q / scale.unit;
+      if (shift == 1) scale.factor = scale.factor * scale.unit;
+    }
     const Value half = Power(q, 0.5 * (shift - s));
-    return scale * half * half;
+    return scale.factor * half * half;
   }
   const int exponent = *order - shift;
   Value half = q;
   for (int i = 1; i < exponent / 2; ++i) half = half * q;
-  const Value first = (scale ? scale : Like(q, 1)) / half;
+  const Value first = (scale.factor ? scale.factor : Like(q, 1)) / half;
   if (exponent == 1) return first;
   return first / (exponent % 2 == 0 ? half : half * q);
 }
 
 // For q > 0: a few terms, then Euler and Maclaurin's formula for the rest.
-Value PositiveZeta(Value scale, Value s, Value q) {
+Value PositiveZeta(Scale scale, Value s, Value q) {
   // B(2k) / (2k)!, of Bernoulli's numbers.
   constexpr double kWeights[] = {1.0 / 12,
                                  -1.0 / 720,
@@ -138,16 +149,25 @@ Value PositiveZeta(Value scale, Value s, Value q) {
   return sum;
 }
 
-// Times `scale`, which is positive or null.
-Value HurwitzZeta(Value s, Value q, Value scale = {}) {
+Value HurwitzZeta(Value s, Value q, Scale scale = {}) {
   const Value is_positive = Gt(q, 0);
+  // A negative q has endless terms on both sides of zero, less those beyond q.
+  const Value above = q - Floor(q);
+  const Value below = Ceil(q) - q;
   const Value positive_terms =
-      PositiveZeta(scale, s, Select(is_positive, q, q - Floor(q)));
-  const Value negative_terms =
-      PositiveZeta(scale, s, Ceil(q) - q) - PositiveZeta(scale, s, 1 - q);
+      PositiveZeta(scale, s, Select(is_positive, q, above));
+  const Value negative_terms = PositiveZeta(scale, s, below);
+  const Value beyond = PositiveZeta(scale, s, 1 - q);
   const Value is_even = IsWhole(0.5 * s);
-  const Value all_terms =
-      positive_terms + Select(is_even, negative_terms, -negative_terms);
+  const Value finite =
+      Select(is_even, positive_terms + (negative_terms - beyond),
+             positive_terms - negative_terms + beyond);
+  const Value infinite =
+      Select(is_even | Lt(above, below), Like(q, kInfinity), -kInfinity);
+  const Value overflows = IsInf(positive_terms) & IsInf(negative_terms);
+  // Halfway between two poles the sides cancel, however large they are.
+  const Value all_terms = Select(Not(is_even) & Eq(above, below), beyond,
+                                 Select(overflows, infinite, finite));
   const Value reflected =
       Select(IsWhole(q), Select(is_even, Like(q, kInfinity), kNan), all_terms);
   const Value sum = Select(is_positive, positive_terms,
@@ -162,7 +182,7 @@ Value PsiDerivative(Value n, Value x) {
     if (*order == 0) return Psi(x);
     return std::pow(-1, *order + 1) *
            HurwitzZeta(Like(x, *order + 1), x,
-                       Like(x, std::tgamma(*order + 1)));
+                       {Like(x, std::tgamma(*order + 1))});
   }
   // In f32, the factorial would be inexact, and overflow from 35! up.
   if (x.element() == ElementType::kF32) {
@@ -170,7 +190,11 @@ Value PsiDerivative(Value n, Value x) {
                                  Convert(x, ElementType::kF64)),
                    ElementType::kF32);
   }
-  const Value factorial = RoundNearestEven(Exp(LogGamma(n + 1)));
+  const Value logarithm = LogGamma(n + 1);
+  // In f64 it overflows from 171! up, and each term's base takes its root.
+  const Value fits = Le(n, 170);
+  const Scale factorial = {Select(fits, RoundNearestEven(Exp(logarithm)), 1),
+                           Select(fits, 1, Exp(logarithm / (n + 1)))};
   const Value size = HurwitzZeta(n + 1, x, factorial);
   const Value derivative = Select(IsWhole(0.5 * n), -size, size);
   return Select(Eq(n, 0), Psi(x), Select(IsWhole(n), derivative, kNan));
