@@ -5,6 +5,7 @@
 #ifndef GRAFT_IR_INTERPRETER_MEANING_H_
 #define GRAFT_IR_INTERPRETER_MEANING_H_
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <complex>
@@ -170,16 +171,23 @@ std::complex<T> Minimum(std::complex<T> a, std::complex<T> b) {
   return -Maximum(-a, -b);
 }
 
-// Smith's method.
+// Smith's method, on operands that are moved away from the range's ends.
 template <typename T>
 std::complex<T> Divide(std::complex<T> a, std::complex<T> b) {
-  if (std::abs(b.real()) >= std::abs(b.imag())) {
-    const T ratio = b.imag() / b.real();
+  const bool mostly_real = std::abs(b.real()) >= std::abs(b.imag());
+  const T ratio = mostly_real ? b.imag() / b.real() : b.real() / b.imag();
+  const T largest = std::max({std::abs(a.real()), std::abs(a.imag()),
+                              std::abs(b.real()), std::abs(b.imag())});
+  const T factor = largest > std::numeric_limits<T>::max() / 2 ? 0.5F
+                   : largest < 0x1p60F                         ? 0x1p60F
+                                                               : 1;
+  a *= factor;
+  b *= factor;
+  if (mostly_real) {
     const T scale = b.real() + b.imag() * ratio;
     return {(a.real() + a.imag() * ratio) / scale,
             (a.imag() - a.real() * ratio) / scale};
   }
-  const T ratio = b.real() / b.imag();
   const T scale = b.real() * ratio + b.imag();
   return {(a.real() * ratio + a.imag()) / scale,
           (a.imag() * ratio - a.real()) / scale};

@@ -17,8 +17,20 @@ Parts Times(Parts a, Parts b) {
   return {products[0] - products[1], products[2] + products[3]};
 }
 
+// Smith's sums overflow near the top of the range, and lose digits near its
+// bottom. Both operands are multiplied by this, which is exact.
+Value BalancingFactor(Parts a, Value divisor_size, Builder& builder) {
+  const Parts size = {Abs(a.real), Abs(a.imag)};
+  const Value largest = Maximum(Maximum(size.real, size.imag), divisor_size);
+  const ElementType element = largest.element();
+  const double huge = element == ElementType::kF32 ? 0x1p127 : 0x1p1023;
+  const Value raised =
+      Select(Lt(largest, 0x1p60), builder.Constant(element, 0x1p60), 1);
+  return Select(Ge(largest, huge), 0.5, raised);
+}
+
 // Smith's method. Its two cases differ by an exchange of the parts.
-Parts Quotient(Parts a, Parts b) {
+Parts Quotient(Parts a, Parts b, Builder& builder) {
   const Value real_size = Abs(b.real);
   const Value mostly_real = Ge(real_size, Abs(b.imag));
   const auto exchanged = [&](Parts z) {
@@ -28,6 +40,9 @@ Parts Quotient(Parts a, Parts b) {
   a = exchanged(a);
   b = exchanged(b);
   const Value ratio = b.imag / b.real;
+  const Value factor = BalancingFactor(a, Abs(b.real), builder);
+  a = {a.real * factor, a.imag * factor};
+  b = {b.real * factor, b.imag * factor};
   const Value scale = b.real + b.imag * ratio;
   const Value cross = a.real * ratio;
   const Value difference = a.imag - cross;
@@ -105,7 +120,7 @@ std::optional<Parts> ComputeOnParts(const Op& op,
     case Opcode::kConvert:
       return Conversion(a, element, builder);
     case Opcode::kDivide:
-      return Quotient(a, b);
+      return Quotient(a, b, builder);
     case Opcode::kImag:
       return Parts{ImagOrZero(a, element, builder)};
     case Opcode::kMaximum:

@@ -177,6 +177,33 @@ TEST_P(FunctionsTest, PolygammaOfHighOrders) {
       20000));
 }
 
+TEST_P(FunctionsTest, ComplexDivisionAtTheEndsOfTheRange) {
+  std::vector<Call> calls;
+  for (const ElementType type : {kC64, kC128}) {
+    const double huge = type == kC64 ? 0x1p126 : 0x1p1022;
+    const double tiny = type == kC64 ? 0x1p-149 : 0x1p-1074;
+    Tensor a = *Tensor::Allocate(type, {4});
+    Tensor b = *Tensor::Allocate(type, {4});
+    a.SetReal(0, 3 * huge, 0);
+    b.SetReal(0, 3 * huge, 3 * huge);
+    a.SetReal(1, 3 * huge, 3 * huge);
+    b.SetReal(1, huge, -huge);
+    a.SetReal(2, 5 * tiny, 0);
+    b.SetReal(2, 2 * tiny, tiny);
+    a.SetReal(3, 5 * tiny, 5 * tiny);
+    b.SetReal(3, tiny, 2 * tiny);
+    calls.push_back({kDivide, {a, b}});
+  }
+  ASSERT_OK_AND_ASSIGN(const Results results, RunCalls(calls, options()));
+  constexpr double kQuotients[][2] = {{0.5, -0.5}, {0, 3}, {2, -1}, {3, -1}};
+  for (const Tensor& actual : results.actual) {
+    for (int64_t i = 0; i < actual.size(); ++i) {
+      EXPECT_EQ(actual.GetReal(i), kQuotients[i][0]) << i;
+      EXPECT_EQ(actual.GetImag(i), kQuotients[i][1]) << i;
+    }
+  }
+}
+
 class FormulasTest : public BackendTest {};
 GRAFT_TEST_ON_BACKENDS(FormulasTest, Backend::kCpu, Backend::kCuda);
 
