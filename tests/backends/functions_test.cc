@@ -218,9 +218,9 @@ constexpr Range kAll = {-kInf, kInf};
 constexpr RealCase kRealCases[] = {
     {kAcos, {-1, 1}, 3},
     {kAcosh, {1, kInf}, 3},
-    {kAsin, {-1, 1}, 3},
+    {kAsin, {-1, 1}, 1},
     {kAsinh, kAll, 3},
-    {kAtan, kAll, 3},
+    {kAtan, kAll, 1},
     {kAtanh, {-1, 1}, 3},
     {kBesselI1e, kAll, 4},
     {kCosh, {-720, 720}, 3},

@@ -147,22 +147,6 @@ Parts HyperbolicTangent(Parts z) {
 
 // ---- Logarithms.
 
-// Knuth's two-sum.
-Unrounded Plus(Unrounded a, Unrounded b) {
-  const Value sum = a.rounded + b.rounded;
-  const Value from_b = sum - a.rounded;
-  const Value error = (a.rounded - (sum - from_b)) + (b.rounded - from_b);
-  return {sum, error + (a.error + b.error)};
-}
-
-// |z|^2 + addend, whose terms may cancel.
-Value NormPlus(Parts z, Value addend) {
-  const Unrounded sum =
-      Plus(Plus({addend, Like(addend, 0)}, ExactSquare(z.real)),
-           ExactSquare(z.imag));
-  return sum.rounded + sum.error;
-}
-
 // log|z|. Near the unit circle it comes from `excess`, which is |z|^2 - 1.
 Value LogModulus(Parts z, Value excess) {
   const Value large = LargerPart(z);
@@ -175,12 +159,13 @@ Value LogModulus(Parts z, Value excess) {
 }
 
 Parts Logarithm(Parts z) {
-  return {LogModulus(z, NormPlus(z, Like(z.real, -1))), Argument(z)};
+  return {LogModulus(z, NormPlus(z.real, z.imag, Like(z.real, -1))),
+          Argument(z)};
 }
 
 Parts LogarithmOfOnePlus(Parts z) {
   const Parts sum = {z.real + 1, z.imag};
-  return {LogModulus(sum, NormPlus(z, 2 * z.real)), Argument(sum)};
+  return {LogModulus(sum, NormPlus(z.real, z.imag, 2 * z.real)), Argument(sum)};
 }
 
 Value RaisedTo(Value base, Value exponent) {

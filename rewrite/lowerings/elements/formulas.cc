@@ -12,8 +12,96 @@
 namespace graft::formulas {
 namespace {
 
+// The leading half of x's digits. A product of two such is exact.
+Value HighHalf(Value x) {
+  const auto mask = ByType<uint64_t>(x, 0xFFFFF000, 0xFFFFFFFFF8000000);
+  return BitcastConvert(BitsOf(x) & mask, x.element());
+}
+
+// Knuth's two-sum.
+Unrounded Plus(Unrounded a, Unrounded b) {
+  const Value sum = a.rounded + b.rounded;
+  const Value from_b = sum - a.rounded;
+  const Value error = (a.rounded - (sum - from_b)) + (b.rounded - from_b);
+  return {sum, error + (a.error + b.error)};
+}
+
+Unrounded Choose(Value condition, Unrounded a, Unrounded b) {
+  return {Select(condition, a.rounded, b.rounded),
+          Select(condition, a.error, b.error)};
+}
+
+// ---- Inverse trigonometric functions.
+
+// atan(rise / run), for 0 <= rise <= run. The vector is first turned back by an
+// angle whose tangent is a power of two, which rounds only its longer side.
+Unrounded ShallowAngle(Value rise, Value run) {
+  constexpr struct {
+    double from_slope;
+    double tangent;
+    double angle;  // Exact in f32.
+    double angle_rest;
+  } kTurns[] = {{0.125, 0.25, 0x1.f5b78p-3, -2.415972569395779e-07},
+                {0.37, 0.5, 0x1.dac68p-2, -2.3340642044628573e-07},
+                {0.72, 1, 0x1.921fcp-1, -3.1987891887788434e-07}};
+  // Taylor's series of (atan(t) - t) / t^3, for |t| < 1/6.
+  static constexpr double kSeries[] = {1.0 / 21, -1.0 / 19, 1.0 / 17, -1.0 / 15,
+                                       1.0 / 13, -1.0 / 11, 1.0 / 9,  -1.0 / 7,
+                                       1.0 / 5,  -1.0 / 3};
+  const Polynomial series = {0, absl::MakeConstSpan(kSeries).last(4), kSeries};
+
+  Value tangent = Like(run, 0);
+  Unrounded turned = {tangent, tangent};
+  for (const auto& turn : kTurns) {
+    const Value applies = Ge(rise, turn.from_slope * run);
+    tangent = Select(applies, turn.tangent, tangent);
+    turned = Choose(
+        applies, {Like(run, turn.angle), Like(run, turn.angle_rest)}, turned);
+  }
+  const Value y = rise - tangent * run;
+  const Value gain = tangent * rise;
+  const Value x = run + gain;
+  const Value x_high = HighHalf(x);
+  const Value x_low = run - x_high + gain;
+  const Value inverse = 1 / x;
+  const Value t_high = HighHalf(y * inverse);
+  const Value t_low = (y - t_high * x_high - t_high * x_low) * inverse;
+  const Value t = t_high + t_low;
+  const Value square = t * t;
+  return Plus(turned, {t_high, MultiplyAdd(t * square, series(square), t_low)});
+}
+
+// atan2(y, x) in the first quadrant, for finite operands.
+Unrounded Angle(Value y, Value x) {
+  const Value is_steep = Gt(y, x);
+  const Value rise = Select(is_steep, x, y);
+  const Unrounded shallow = ShallowAngle(rise, Select(is_steep, y, x));
+  const Unrounded right = {Like(x, 0x1.921fbp+0),
+                           Like(x, 3.139164786504813e-07)};
+  return Choose(is_steep, Plus(right, {-shallow.rounded, -shallow.error}),
+                shallow);
+}
+
 // sqrt(1 - x^2)
 Value OtherLeg(Value x) { return Sqrt((1 - x) * (1 + x)); }
+
+Value ArcSine(Value x) {
+  const Value a = Abs(x);
+  const Value leg = OtherLeg(a);
+  const Unrounded angle = Angle(a, leg);
+  // What the leg's rounding takes from the angle, to first order.
+  const Value excess = NormPlus(a, leg, Like(a, -1));
+  const Value lost = Select(Eq(leg, 0), 0, 0.5 * a * excess / leg);
+  return CopySign(angle.rounded + (angle.error + lost), x);
+}
+
+Value ArcTangent(Value x) {
+  const Value a = Minimum(Abs(x), Huge(x));
+  const Unrounded angle = Angle(a, Like(a, 1));
+  return CopySign(angle.rounded + angle.error, x);
+}
+
+// ---- Inverse hyperbolic functions.
 
 // log(1 + excess), where 1 + excess is 2a if a is huge.
 Value InverseHyperbolic(Value a, Value excess) {
@@ -66,11 +154,16 @@ Value Polynomial::operator()(Value x) const {
 
 // Dekker's method: the products of x's two halves are exact.
 Unrounded ExactSquare(Value x) {
-  const auto mask = ByType<uint64_t>(x, 0xFFFFF000, 0xFFFFFFFFF8000000);
-  const Value high = BitcastConvert(BitsOf(x) & mask, x.element());
+  const Value high = HighHalf(x);
   const Value low = x - high;
   const Value square = x * x;
   return {square, high * high - square + 2 * high * low + low * low};
+}
+
+Value NormPlus(Value x, Value y, Value addend) {
+  const Unrounded sum =
+      Plus(Plus({addend, Like(addend, 0)}, ExactSquare(x)), ExactSquare(y));
+  return sum.rounded + sum.error;
 }
 
 ScaledExp::ScaledExp(Value x) {
@@ -99,11 +192,11 @@ Value ElementaryFunction(Opcode opcode, Value a) {
     case Opcode::kAcosh:
       return AreaCosine(a);
     case Opcode::kAsin:
-      return Atan2(a, OtherLeg(a));
+      return ArcSine(a);
     case Opcode::kAsinh:
       return AreaSine(a);
     case Opcode::kAtan:
-      return Atan2(a, 1);
+      return ArcTangent(a);
     case Opcode::kAtanh:
       return AreaTangent(a);
     case Opcode::kCosh:

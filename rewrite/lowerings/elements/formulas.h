@@ -53,6 +53,8 @@ struct Unrounded {
 };
 // Needs no FMA.
 Unrounded ExactSquare(Value x);
+// x^2 + y^2 + addend, whose terms may cancel.
+Value NormPlus(Value x, Value y, Value addend);
 
 // exp(x) is value * scale. The scale is 1 until exp(x) nears overflow, and
 // finite, so a small factor can be multiplied by it first.
