@@ -134,13 +134,14 @@ TEST_F(CommandTest, NoOutputReplacesAFileThatWasGiven) {
   Output("compile counter.json --target cpu -o c.graft && ln -s c.graft link");
   Interpret("run counter.json --save-rng s");
   const std::string sums =
-      "--version; cksum c.graft counter.json named.npz x.npy s";
+      "--version; cksum c.graft counter.json negate.mlir named.npz x.npy s";
   const std::string before = Output(sums);
   const std::pair<const char*, const char*> cases[] = {
       {"explain counter.json -o counter.json", "the program"},
       {"emit - -o counter.json <counter.json", "the program"},
       {"opt counter.json --to dot -o counter.json", "the program"},
       {"opt c.graft -o link", "the program"},
+      {"opt negate.mlir -o negate.mlir", "the program"},
       {"opt - --pass none --to json -o c.graft <c.graft", "the program"},
       {"run counter.json --save-rng ./counter.json", "the program"},
       {"bench c.graft -o link", "the program"},

@@ -6,6 +6,7 @@
 #include "graft/ir/formats/dot.h"
 #include "graft/ir/formats/file.h"
 #include "graft/ir/formats/json.h"
+#include "graft/ir/formats/program.h"
 #include "graft/ir/formats/text.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/target.h"
@@ -28,9 +29,13 @@ absl::Status PrintAfter(const Pass& pass, const Module& module) {
 }  // namespace
 
 absl::Status Opt(const OptArguments& arguments) {
-  GRAFT_ASSIGN_OR_RETURN(CompiledFile program, LoadWithCode(arguments.file));
-  // In place, a picture would lose the program, and any form would lose code.
-  if (arguments.form == GraphForm::kDot || !program.code.empty()) {
+  GRAFT_ASSIGN_OR_RETURN(const std::string bytes, ReadWhole(arguments.file));
+  GRAFT_ASSIGN_OR_RETURN(CompiledFile program,
+                         ParseWithCode(bytes, arguments.file));
+  // In place, a picture would lose the program, and any form would lose a
+  // compiled file's code or StableHLO's checks and other functions.
+  if (arguments.form == GraphForm::kDot || IsCompiledFile(bytes) ||
+      IsStableHlo(bytes)) {
     GRAFT_RETURN_IF_ERROR(CheckOverwrites({arguments.file, arguments.output}));
   }
   Module& module = program.graph;
