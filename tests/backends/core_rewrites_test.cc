@@ -1,7 +1,7 @@
 // The four core rewrites, from a graph to results, on every backend.
 
+#include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 #include <thread>
 
@@ -198,18 +198,16 @@ TEST_P(CoreRewritesTest, AnIndexFromDataIsChecked) {
             return b.Loop(
                 {{i}, x, {b.Full(x[1].type().WithElement(kF32), 0)}},
                 [&](absl::Span<const Value> m) {
-                  b.Store(Exp(b.Load(m[0],
-                                     {b.ToIndex(b.Load(m[1], {i.variable}))}) *
-                              0),
-                          m[2], {i.variable});
+                  const Index at = b.ToIndex(b.Load(m[1], {i.variable}));
+                  b.Store(Sqrt(b.Load(m[0], {at})), m[2], {i.variable});
                   return Values();
                 });
           },
           options()));
-  const Tensor table = MakeTensor(kF32, {2}, {5, 6});
+  const Tensor table = MakeTensor(kF32, {2}, {25, 36});
   ASSERT_OK_AND_ASSIGN(const Tensors y,
                        Call(f, {table, MakeTensor(kI64, {3}, {1, 0, 1})}));
-  EXPECT_EQ(ValuesOf(y[0]), (Doubles{1, 1, 1}));
+  EXPECT_EQ(ValuesOf(y[0]), (Doubles{6, 5, 6}));
   for (const double index : {2.0, -1.0, 4e18}) {
     const absl::Status status =
         Call(f, {table, MakeTensor(kI64, {3}, {1, index, 1})}).status();
@@ -219,35 +217,45 @@ TEST_P(CoreRewritesTest, AnIndexFromDataIsChecked) {
 }
 
 // All the cases are outputs of one program, which keeps the compiler's start-up
-// out of the test's time.
+// out of the test's time. Sizes that equal `symbolic` are left open.
 void ExpectSolved(const std::vector<SolveCase>& cases,
-                  const CompileOptions& options) {
+                  const CompileOptions& options, int64_t symbolic = -1) {
   Tensors inputs;
   for (const SolveCase& solve : cases)
     inputs.insert(inputs.end(), {solve.a, solve.b});
-  ASSERT_OK_AND_ASSIGN(const Tensors x,
-                       RunProgram(
-                           inputs,
-                           [&](Builder&, const Values& v) {
-                             Values solutions;
-                             for (size_t i = 0; i < cases.size(); ++i)
-                               solutions.push_back(TriangularSolve(
-                                   v[2 * i], v[2 * i + 1], cases[i].options));
-                             return solutions;
-                           },
-                           options));
+  std::vector<std::string> types;
+  for (const Tensor& input : inputs) {
+    std::vector<Index> dims(input.dims().begin(), input.dims().end());
+    std::replace(dims.begin(), dims.end(), Index(symbolic), Index::Symbol("N"));
+    types.push_back(Type::Ranked(input.element(), dims).ToString());
+  }
+  const ProgramBody solve = [&](Builder&, const Values& v) {
+    Values solutions;
+    for (size_t i = 0; i < cases.size(); ++i)
+      solutions.push_back(
+          TriangularSolve(v[2 * i], v[2 * i + 1], cases[i].options));
+    return solutions;
+  };
+  ASSERT_OK_AND_ASSIGN(const Executable f,
+                       CompileProgram(types, solve, options));
+  ASSERT_OK_AND_ASSIGN(const Tensors x, Call(f, inputs));
   for (size_t i = 0; i < cases.size(); ++i)
     EXPECT_TRUE(cases[i].IsSolvedBy(x[i])) << cases[i].ToString();
 }
 
-TEST_P(CoreRewritesTest, AllKindsOfSmallSolve) {
+TEST_P(CoreRewritesTest, AllKindsOfUnrolledSolve) {
   const std::vector<SolveCase> cases = AllSolveCases({2, 9}, 3, 2);
   ASSERT_EQ(cases.size(), 96);
   ExpectSolved(cases, options());
 }
 
-TEST_P(CoreRewritesTest, AllKindsOfLibrarySolve) {
+TEST_P(CoreRewritesTest, AllKindsOfSolveInLoops) {
   ExpectSolved(AllSolveCases({3}, 40, 5), options());
+}
+
+// A symbolic order always goes to the library.
+TEST_P(CoreRewritesTest, AllKindsOfLibrarySolve) {
+  ExpectSolved(AllSolveCases({3}, 7, 5), options(), /*symbolic=*/7);
 }
 
 TEST_P(CoreRewritesTest, SolvesOfOtherShapes) {

@@ -122,6 +122,7 @@ void ExpectSolves(const Solve& solve, int threads) {
   auto bit = [&](int i) { return (solve.bits >> i & 1) != 0; };
   auto flag = [&](int i) { return bit(i) ? "true" : "false"; };
   auto layout = [&](int i) { return bit(i) ? "column_major" : "row_major"; };
+  // The verifier refuses this.
   if (solve.transpose == "ADJOINT" && bit(4) != bit(5)) return;
   const std::string flags =
       absl::StrCat("left_side = ", flag(0), ", lower = ", flag(1),

@@ -71,11 +71,12 @@ TEST_F(KernelCacheTest, KeepsNoFailure) {
 }
 
 TEST_F(KernelCacheTest, RebuildsADamagedEntry) {
+  Get({"key"}, "the first binary");
   for (const int size : {0, 10, 35, 1000}) {
+    fs::resize_file(FirstEntry(), size);
     const std::string binary = absl::StrCat("binary ", size);
     EXPECT_EQ(Get({"key"}, binary), binary);
     EXPECT_EQ(Get({"key"}, "unused"), binary);
-    fs::resize_file(FirstEntry(), size);
   }
 }
 

@@ -73,9 +73,9 @@ TEST(Interpreter, CallsBindTheirOwnSizes) {
     ASSERT_OK_AND_ASSIGN(const auto z, Interpret(module, {x, x}));
     EXPECT_EQ(z[0], MakeTensor(kF32, dims, {6}));
   }
-  EXPECT_FALSE(Interpret(module, {RandomTensor(kF32, {2, 3}, 0),
-                                  RandomTensor(kF32, {3, 2}, 0)})
-                   .ok());
+  EXPECT_TRUE(FailsWith(Interpret(module, {RandomTensor(kF32, {2, 3}, 0),
+                                           RandomTensor(kF32, {3, 2}, 0)}),
+                        "[3, 2]"));
 }
 
 // ---- Reductions.
