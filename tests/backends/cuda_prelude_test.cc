@@ -2,15 +2,12 @@
 // computes, and the instructions that it becomes.
 
 #include <cmath>
-#include <set>
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
 #include "graft/backends/cuda/nvrtc.h"
-#include "graft/ir/builder.h"
-#include "graft/ir/interpreter/interpreter.h"
-#include "graft/ir/tensor_ops.h"
 #include "tests/backends/cuda_rig.h"
+#include "tests/backends/prelude_ops.h"
 #include "tests/support/backends.h"
 
 namespace graft {
@@ -18,8 +15,6 @@ namespace {
 
 using enum ElementType;
 
-constexpr ElementType kTypes[] = {kBool, kI8,  kI16, kI32,  kI64, kU8, kU16,
-                                  kU32,  kU64, kF16, kBF16, kF32, kF64};
 constexpr int kSize = 256;
 
 // Operands 0 and 1 meet in every pair of the special values.
@@ -34,37 +29,19 @@ Tensor OperandValues(ElementType type, int position) {
   return values;
 }
 
+Tensors OperandsOf(const std::vector<ElementType>& types) {
+  Tensors operands;
+  for (const ElementType type : types)
+    operands.push_back(OperandValues(type, static_cast<int>(operands.size())));
+  return operands;
+}
+
 // Expressions of the vectors a, b and c, each beside the interpreter's result.
 class Expressions {
  public:
-  using Reference = std::function<Value(Builder&, const std::vector<Operand>&)>;
-
-  void Add(const std::string& text, const std::vector<ElementType>& types,
-           const Reference& reference, double tolerance = 0) {
-    Case test = {.text = text, .tolerance = tolerance};
-    Builder b;
-    std::vector<Operand> inputs;
-    for (const ElementType type : types) {
-      const int position = static_cast<int>(inputs.size());
-      test.operands.push_back(OperandValues(type, position));
-      inputs.emplace_back(
-          b.Input(absl::StrCat("x", position), test.operands.back().type()));
-    }
-    b.Output("y", reference(b, inputs));
-    test.expected =
-        Interpret(std::move(b).Finish().value(), test.operands).value()[0];
-    cases_.push_back(std::move(test));
-  }
-
-  void Add(const std::string& text, const std::vector<ElementType>& types,
-           Opcode opcode, const Attributes& attributes = {},
-           double tolerance = 0) {
-    Add(
-        text, types,
-        [&](Builder& b, const std::vector<Operand>& x) {
-          return b.Elementwise(opcode, x, attributes);
-        },
-        tolerance);
+  void Add(const std::string& text, const Tensors& operands,
+           const Tensor& expected, double tolerance = 0) {
+    cases_.push_back({text, tolerance, operands, expected});
   }
 
   // All are in one kernel, which compiles faster than many would.
@@ -128,26 +105,13 @@ class Expressions {
 };
 
 TEST_F(CudaTest, EveryOpMatchesTheInterpreter) {
-  const std::set<Opcode> elementwise = {
-#define GRAFT_ELEMENTWISE(Name, ...) Opcode::k##Name,
-#include "graft/ir/elementwise_ops.inc"
-#undef GRAFT_ELEMENTWISE
-  };
-  const std::set<Opcode> split = {Opcode::kComplex, Opcode::kReal,
-                                  Opcode::kImag};
   Expressions expressions;
   for (const OpInfo& op : AllOps()) {
-    if (!elementwise.contains(op.opcode) || split.contains(op.opcode) ||
-        op.Has(kComposite)) {
-      continue;
-    }
-    const int arity = op.operands.least;
-    const std::string text = absl::StrCat(
-        op.cpp_name, "(", std::string("a, b, c", 3 * arity - 2), ")");
-    for (const ElementType type : kTypes) {
-      if (IsHalf(type) || (op.operand_types & ClassOf(type)) == 0) continue;
+    for (const ElementType type : kPreludeTypes) {
+      if (!IsInPrelude(op, type)) continue;
+      const Tensors x = OperandsOf(std::vector(op.operands.least, type));
       const double three_ulp = 3 * (type == kF32 ? 0x1p-23 : 0x1p-52);
-      expressions.Add(text, std::vector(arity, type), op.opcode, {},
+      expressions.Add(CallOf(op), x, Reference(x, op.opcode),
                       IsFloat(type) && op.Has(kCostly) ? three_ulp : 0);
     }
   }
@@ -156,18 +120,20 @@ TEST_F(CudaTest, EveryOpMatchesTheInterpreter) {
 
 TEST_F(CudaTest, EveryComparisonAndConversionMatchesTheInterpreter) {
   Expressions expressions;
-  for (const ElementType type : kTypes) {
-    expressions.Add("Select(a, b, c)", {kBool, type, type}, Opcode::kSelect);
+  for (const ElementType type : kPreludeTypes) {
+    const Tensors choice = OperandsOf({kBool, type, type});
+    expressions.Add("Select(a, b, c)", choice,
+                    Reference(choice, Opcode::kSelect));
+    const Tensors x = OperandsOf({type, type});
     for (const std::string relation : {"EQ", "NE", "LT", "LE", "GT", "GE"}) {
       if (IsHalf(type)) continue;
-      expressions.Add("Compare" + relation + "(a, b)", {type, type},
-                      Opcode::kCompare, {{"comparison_direction", relation}});
+      expressions.Add(
+          "Compare" + relation + "(a, b)", x,
+          Reference(x, Opcode::kCompare, {{"comparison_direction", relation}}));
     }
-    for (const ElementType to : kTypes) {
-      expressions.Add(absl::StrCat("Convert<", NameOf(to), ">(a)"), {type},
-                      [&](Builder&, const std::vector<Operand>& x) {
-                        return Convert(x[0].value, to);
-                      });
+    for (const ElementType to : kPreludeTypes) {
+      expressions.Add(absl::StrCat("Convert<", NameOf(to), ">(a)"), {x[0]},
+                      Converted(x[0], to));
     }
   }
   expressions.CompileAndCheck();

@@ -1,7 +1,6 @@
 // Whole programs, compiled for each CPU level by GCC and by Clang, against the
 // interpreter.
 
-#include <limits>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -94,9 +93,7 @@ Tensor AwkwardFloats(ElementType element) {
   Tensor x = RandomTensor(element, {kLength}, 1, -9, 9);
   int64_t i = 0;
   for (const double value : {0.0, -0.0, 0.5, -2.5, 1e-40, 1e-6, 7e4, 3e9, -3e9,
-                             1e30, std::numeric_limits<double>::infinity(),
-                             -std::numeric_limits<double>::infinity(),
-                             std::numeric_limits<double>::quiet_NaN()}) {
+                             1e30, kInf, -kInf, kNan}) {
     x.SetReal(i++, value);
   }
   return x;

@@ -16,19 +16,15 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "graft/ir/builder.h"
 #include "graft/ir/half.h"
-#include "graft/ir/interpreter/interpreter.h"
-#include "graft/ir/tensor_ops.h"
 #include "tests/backends/prelude_kernels.h"
+#include "tests/backends/prelude_ops.h"
 
 namespace graft {
 namespace {
 
 using enum ElementType;
 
-constexpr ElementType kTypes[] = {kBool, kI8,  kI16, kI32,  kI64, kU8, kU16,
-                                  kU32,  kU64, kF16, kBF16, kF32, kF64};
 // One of each way that a vector is kept.
 constexpr ElementType kLayouts[] = {kBool, kI8, kBF16, kF32, kU64};
 constexpr int kEdges = 64;
@@ -52,21 +48,6 @@ TEST(AddPreludeTest, CommonKernelsCarryNothingRare) {
   for (const char* rare : {"Sleef_", "__int128", "struct f16", "struct bf16"}) {
     EXPECT_FALSE(absl::StrContains(source, rare)) << rare;
   }
-}
-
-// Whether the op is called by its name alone, on operands of this type.
-bool IsInPrelude(const OpInfo& op, ElementType type) {
-  using enum Opcode;
-  const std::set others = {kCompare, kComplex, kImag, kReal, kSelect};
-  return op.Has(kElementwise) && (op.operand_types & ClassOf(type)) != 0 &&
-         !IsHalf(type) && !op.Has(kComposite | kNeedsType) &&
-         !others.contains(op.opcode);
-}
-
-std::string CallOf(const OpInfo& op) {
-  const absl::string_view names = "a, b, c";
-  return absl::StrCat(op.cpp_name, "(",
-                      names.substr(0, 3 * op.operands.least - 2), ")");
 }
 
 TEST(AddPreludeTest, EachNameBringsAllThatItNeeds) {
@@ -177,30 +158,6 @@ std::vector<Tensor> EdgeOperands(ElementType type, int count) {
   return operands;
 }
 
-using Program = std::function<Value(Builder&, const std::vector<Operand>&)>;
-
-Tensor Reference(const std::vector<Tensor>& operands, const Program& program) {
-  Builder b;
-  std::vector<Operand> inputs;
-  for (const Tensor& operand : operands) {
-    inputs.emplace_back(
-        b.Input(absl::StrCat("x", inputs.size()), operand.type()));
-  }
-  b.Output("y", program(b, inputs));
-  const absl::StatusOr<Module> module = std::move(b).Finish();
-  EXPECT_OK(module);
-  const auto results = Interpret(module.value(), operands);
-  EXPECT_OK(results);
-  return results.value()[0];
-}
-
-Tensor Reference(const std::vector<Tensor>& operands, Opcode opcode,
-                 const Attributes& attributes = {}) {
-  return Reference(operands, [&](Builder& b, const std::vector<Operand>& x) {
-    return b.Elementwise(opcode, x, attributes);
-  });
-}
-
 class PreludeTest : public testing::Test {
  protected:
   void TearDown() override { batch_.CompileAndCheck(); }
@@ -233,9 +190,7 @@ class PreludeTest : public testing::Test {
 
   void ExpectConvert(const Tensor& operand, ElementType to) {
     Expect(absl::StrCat("Convert<", NameOf(to), ">(a)"), {operand},
-           Reference({operand}, [&](Builder&, const std::vector<Operand>& x) {
-             return Convert(x[0].value, to);
-           }));
+           Converted(operand, to));
   }
 
   KernelBatch batch_;
@@ -249,7 +204,7 @@ bool IsExact(const OpInfo& op, ElementType type) {
 
 TEST_F(PreludeTest, ExactOpsMatchTheInterpreter) {
   for (const OpInfo& op : AllOps()) {
-    for (const ElementType type : kTypes) {
+    for (const ElementType type : kPreludeTypes) {
       if (!IsInPrelude(op, type) || !IsExact(op, type) ||
           op.opcode == Opcode::kMultiplyAdd) {
         continue;
@@ -292,7 +247,7 @@ TEST_F(PreludeTest, MultiplyAddIsFusedAtEveryWidthOrAtNone) {
 }
 
 TEST_F(PreludeTest, ComparisonsAndSelectMatchTheInterpreter) {
-  for (const ElementType type : kTypes) {
+  for (const ElementType type : kPreludeTypes) {
     std::vector<Tensor> operands = EdgeOperands(type, 2);
     for (const std::string relation : {"EQ", "NE", "LT", "LE", "GT", "GE"}) {
       if (IsHalf(type)) continue;
@@ -307,9 +262,9 @@ TEST_F(PreludeTest, ComparisonsAndSelectMatchTheInterpreter) {
 }
 
 TEST_F(PreludeTest, ConversionsMatchTheInterpreter) {
-  for (const ElementType from : kTypes) {
+  for (const ElementType from : kPreludeTypes) {
     const Tensor edges = EdgeValues(from);
-    for (const ElementType to : kTypes) ExpectConvert(edges, to);
+    for (const ElementType to : kPreludeTypes) ExpectConvert(edges, to);
     if (IsFloat(from)) {
       const ElementType bits = *TypeOfWidth(kUnsigned, ByteWidth(from));
       const Tensor same = edges.Reinterpret(bits, edges.dims());

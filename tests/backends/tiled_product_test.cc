@@ -48,6 +48,8 @@ void ExpectTiled(const std::vector<std::string>& types, const ProgramBody& body,
   }
 }
 
+Values Product(Builder&, const Values& x) { return {MatMul(x[0], x[1])}; }
+
 TEST(TiledProductTest, SymbolicRowsAndColumns) {
   std::vector<Tensors> calls;
   for (const int64_t m : {0, 1, 7, 50})
@@ -55,10 +57,7 @@ TEST(TiledProductTest, SymbolicRowsAndColumns) {
                      RandomTensor(kF32, {37, 130 - 2 * m}, 2)});
   calls.push_back(
       {RandomTensor(kF32, {3, 37}, 1), RandomTensor(kF32, {37, 0}, 2)});
-  ExpectTiled(
-      {"f32[M, 37]", "f32[37, N]"},
-      [](Builder&, const Values& x) { return Values{MatMul(x[0], x[1])}; },
-      calls);
+  ExpectTiled({"f32[M, 37]", "f32[37, N]"}, Product, calls);
 }
 
 TEST(TiledProductTest, ConvolutionsReadTheirInputInPlace) {
@@ -76,8 +75,6 @@ TEST(TiledProductTest, ConvolutionsReadTheirInputInPlace) {
                   RandomTensor(kF32, {3, 3, 5, 20}, 2)}});
   }
 }
-
-Values Product(Builder&, const Values& x) { return {MatMul(x[0], x[1])}; }
 
 TEST(TiledProductTest, LongSumsGoInChunksAndParts) {
   std::vector<Tensors> calls;

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <fstream>
 #include <random>
-#include <sstream>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
+#include "graft/ir/formats/program.h"
 #include "graft/ir/formats/text.h"
 #include "graft/ir/interpreter/interpreter.h"
 #include "tests/support/testing.h"
@@ -222,9 +221,7 @@ TEST(Json, ADamagedGraphIsAnErrorOrAModuleThatRoundTrips) {
 }
 
 absl::StatusOr<Module> ReadExample(const std::string& name) {
-  const std::string path = SourcePath("data/examples/" + name);
-  return ParseJson((std::ostringstream() << std::ifstream(path).rdbuf()).str(),
-                   path);
+  return ReadProgram(SourcePath("data/examples/" + name));
 }
 
 absl::StatusOr<std::vector<Tensor>> RunExample(const std::string& name) {

@@ -1,17 +1,15 @@
 // Keeps docs/ops.md in step with the op table. With GRAFT_BLESS=1 in the
 // environment, the test rewrites the page's tables.
 
-#include <cstdlib>
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "graft/ir/formats/file.h"
 #include "graft/ir/formats/stablehlo/importer.h"
 #include "graft/ir/op_table.h"
-#include "tests/support/testing.h"
+#include "tests/ir/generated_file.h"
 
 namespace graft {
 namespace {
@@ -46,8 +44,6 @@ std::string AttributesText(const OpInfo& info) {
   return absl::StrJoin(names, ", ");
 }
 
-constexpr absl::string_view kFirstHeading = "## Elementwise\n";
-
 std::string Tables() {
   std::map<absl::string_view, const OpInfo*> sorted;
   for (const OpInfo& info : AllOps()) sorted[info.name] = &info;
@@ -71,24 +67,14 @@ std::string Tables() {
   }
   constexpr absl::string_view kColumns =
       "\n| Op | Operands | Regions | Attributes |\n|---|---|---|---|\n";
-  return absl::StrCat(kFirstHeading,
+  return absl::StrCat("## Elementwise\n",
                       "\n| Op | Operands | Element types |\n|---|---|---|\n",
                       elementwise, "\n## The other ops of StableHLO and CHLO\n",
                       kColumns, others, "\n## Graft's own\n", kColumns, own);
 }
 
 TEST(OpsPage, HasTheOpsOfTheOpTable) {
-  const std::string path = SourcePath("docs/ops.md");
-  ASSERT_OK_AND_ASSIGN(const std::string saved, ReadFile(path));
-  const size_t tables = saved.find(std::string(kFirstHeading));
-  ASSERT_NE(tables, std::string::npos);
-  const std::string current = saved.substr(0, tables) + Tables();
-  if (std::getenv("GRAFT_BLESS") != nullptr) {
-    ASSERT_OK(WriteFile(path, current));
-    GTEST_SKIP() << "rewrote " << path;
-  }
-  EXPECT_TRUE(saved == current)
-      << "docs/ops.md is out of date; run this test with GRAFT_BLESS=1";
+  ExpectFileToEndWith("docs/ops.md", Tables());
 }
 
 }  // namespace

@@ -1,10 +1,7 @@
 // Keeps the ops in data/graph.schema.json in step with the op table. With
 // GRAFT_BLESS=1 in the environment, the test rewrites them.
 
-#include <cstdlib>
-#include <fstream>
 #include <map>
-#include <sstream>
 #include <string>
 #include <vector>
 
@@ -14,10 +11,12 @@
 #include "graft/ir/formats/json/document.h"
 #include "graft/ir/formats/json/indexing_shorthands.h"
 #include "graft/ir/formats/json/vocabulary.h"
-#include "tests/support/testing.h"
+#include "tests/ir/generated_file.h"
 
 namespace graft::formats {
 namespace {
+
+constexpr absl::string_view kSchema = "data/graph.schema.json";
 
 using Names = std::vector<absl::string_view>;
 
@@ -159,19 +158,12 @@ $1
 }
 
 TEST(Schema, HasTheOpsOfTheOpTable) {
-  const std::string path = SourcePath("data/graph.schema.json");
-  const std::string saved =
-      (std::ostringstream() << std::ifstream(path).rdbuf()).str();
-  const size_t ops = saved.find("\"ops\": {");
-  ASSERT_NE(ops, std::string::npos);
-  const std::string current = saved.substr(0, ops) + OpsSchema();
-  ASSERT_OK(ParseJsonDocument(current, path));
-  if (std::getenv("GRAFT_BLESS") != nullptr) {
-    std::ofstream(path) << current;
-    GTEST_SKIP() << "rewrote " << path;
-  }
-  EXPECT_TRUE(saved == current)
-      << "the schema is out of date; run this test with GRAFT_BLESS=1";
+  ExpectFileToEndWith(kSchema, OpsSchema());
+}
+
+TEST(Schema, IsJson) {
+  ASSERT_OK_AND_ASSIGN(const std::string text, ReadFile(SourcePath(kSchema)));
+  EXPECT_OK(ParseJsonDocument(text, kSchema));
 }
 
 }  // namespace
