@@ -1,6 +1,7 @@
 """The parts of the benchmark that need neither JAX nor a timing. The argument is the `graft` command."""
 
 import json
+import re
 import sys
 import tempfile
 import unittest
@@ -41,6 +42,12 @@ class BenchTest(unittest.TestCase):
             text = json.dumps({"graft": 1, "inputs": inputs, "nodes": [node], "outputs": ["y"]})
             graph = json.loads(GRAFT.opt(text, "--pass", "inline,simplify", "--to", "json"))
             self.assertEqual(operations.count(graph), expected, op)
+
+    def test_no_two_programs_share_a_name(self) -> None:
+        source = "".join(path.read_text() for path in Path(report.__file__).parent.glob("*.py"))
+        names = re.findall(r"^@workload.*\ndef (\w+)", source, re.MULTILINE)
+        self.assertIn("softmax", names)
+        self.assertEqual([name for name in names if names.count(name) > 1], [])
 
     def test_scratch_is_what_a_call_holds_besides_its_results(self) -> None:
         text = """func @main(%a: f64[N, N]) -> (l) {

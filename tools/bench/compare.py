@@ -9,16 +9,15 @@ Exits 1 on a wrong result, or when the geometric mean is under --at-least.
 """
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import programs
-from graft_command import PEER_SETTINGS, Graft
+from graft_command import Graft, restart_with_peer_settings
 from measures import MEASURES, cells_of, describe_machine, machine_limits
 from programs import Instance
-from results import Results, Row, compile_ratio, mean_speedup, speedup
+from results import Results, Row, compile_ratio, mean_speedup, note, speedup
 from speed import Comparison
 from timing import first_line
 
@@ -102,8 +101,9 @@ class Benchmark:
         for _ in range(self.options.runs if measure.repeats else 1):
             for case, own, peer in measure.cases(self.graft, self.instances()):
                 row = rows.setdefault(case, {"graft": [], "peer": []})
-                row["graft"].append(float(f"{own:.5g}"))
-                row["peer"] += [] if peer is None else [float(f"{peer:.5g}")]
+                note(row, graft=own)
+                if peer is not None:
+                    note(row, peer=peer)
         for case, row in rows.items():
             print(f"{case:44}" + "".join(f"{cell:>11}" for cell in cells_of(measure, row)), flush=True)
         self.results.others.setdefault(f"{name}, {self.size_label()}" if measure.columns else name, {}).update(rows)
@@ -149,6 +149,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    if not PEER_SETTINGS.items() <= os.environ.items():
-        os.execve(sys.executable, [sys.executable, "-B", *sys.argv], os.environ | PEER_SETTINGS)
+    restart_with_peer_settings()
     sys.exit(main())

@@ -1,14 +1,10 @@
 """Elementwise work, reductions and random numbers at awkward sizes and types, as a JAX user writes them."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from workloads import Program, indices, normal, positive, seed, workload
-
-Array = Any  # One of JAX's tracers, or a structure of them.
+from workloads import Array, Program, indices, normal, positive, seed, workload
 
 
 def _complex(*shape: int) -> np.ndarray:
@@ -264,7 +260,7 @@ def complex_transform(n: int) -> Program:
 
 
 @workload("grids", 15, 301)
-def lattice_boltzmann(n: int) -> Program:
+def lattice_boltzmann_step(n: int) -> Program:
     moves = np.array([(i, j) for i in (-1, 0, 1) for j in (-1, 0, 1)])
 
     def step(f: Array) -> Array:
@@ -278,7 +274,7 @@ def lattice_boltzmann(n: int) -> Program:
 
 
 @workload("joins", 7, 701)
-def quaternion_rotation(n: int) -> Program:
+def rotate_point_clouds(n: int) -> Program:
     def rotate(q: Array, v: Array) -> Array:
         q = (q / jnp.linalg.norm(q, axis=-1, keepdims=True))[:, None]
         return v + 2 * jnp.cross(q[..., 1:], jnp.cross(q[..., 1:], v) + q[..., :1] * v)
@@ -287,7 +283,7 @@ def quaternion_rotation(n: int) -> Program:
 
 
 @workload("reductions", 31, 1203)
-def box_overlaps(n: int) -> Program:
+def overlaps_of_two_sets(n: int) -> Program:
     def overlaps(a: Array, b: Array) -> Array:
         shared = (jnp.minimum(a[:, None, 2:], b[:, 2:]) - jnp.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(-1)
         return shared / ((a[:, 2:] * a[:, :2]).sum(1)[:, None] + (b[:, 2:] * b[:, :2]).sum(1) - shared + 9)
@@ -296,7 +292,7 @@ def box_overlaps(n: int) -> Program:
 
 
 @workload("reductions", 31, 701)
-def sinkhorn(n: int) -> Program:
+def sinkhorn_of_costs(n: int) -> Program:
     def balance(cost: Array) -> Array:
         def step(_: Array, f: Array) -> Array:
             return -jax.nn.logsumexp(-jax.nn.logsumexp(f[:, None] - cost, 0) - cost, 1)

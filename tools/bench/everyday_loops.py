@@ -191,9 +191,10 @@ def tridiagonal_sweeps(n: int) -> Program:
 @workload("control", 16, 400)
 def mandelbrot(n: int) -> Program:
     def escape(c: Array) -> Array:
-        return lax.while_loop(lambda s: (jnp.abs(s[0]) < 2) & (s[1] < 60), lambda s: (s[0] ** 2 + c, s[1] + 1), (c, 0))[
-            1
-        ]
+        _, steps = lax.while_loop(
+            lambda s: (jnp.abs(s[0]) < 2) & (s[1] < 60), lambda s: (s[0] ** 2 + c, s[1] + 1), (c, 0)
+        )
+        return steps
 
     def image(x: Array, y: Array) -> Array:
         return jax.vmap(jax.vmap(escape))(lax.complex(*jnp.meshgrid(x, y))).astype(jnp.float32)

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,12 @@ PEER_SETTINGS = {
     "JAX_DEFAULT_MATMUL_PRECISION": "highest",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
 }
+
+
+def restart_with_peer_settings() -> None:
+    """glibc reads its own only as a process starts."""
+    if not PEER_SETTINGS.items() <= os.environ.items():
+        os.execve(sys.executable, [sys.executable, "-B", *sys.argv], os.environ | PEER_SETTINGS)
 
 
 def output_of(command: list[str], cache: str | None = None, text: str | None = None) -> str:

@@ -2,17 +2,13 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import cho_factor, cho_solve, lu_factor, solve_triangular
-from workloads import Array, Program, normal, triangular, workload
+from jax.scipy.linalg import cho_factor, cho_solve, lu_factor
+from workloads import Array, Program, normal, solve_lower, triangular, workload
 
 
 def dominant(*shape: int) -> np.ndarray:
     """Well conditioned, and positive definite in either triangle."""
     return normal(*shape, scale=0.25 / shape[-1] ** 0.5) + np.eye(shape[-1], dtype=np.float32)
-
-
-def _solve_lower(a: Array, b: Array) -> Array:
-    return solve_triangular(a, b, lower=True)
 
 
 def _solve_definite(a: Array, b: Array) -> Array:
@@ -41,7 +37,7 @@ def large_lu_f64(n: int) -> Program:
 
 @workload("one_matrix", 500, 3000)
 def large_substitution(n: int) -> Program:
-    return _solve_lower, [triangular(1, n)[0], normal(n)]
+    return solve_lower, [triangular(1, n)[0], normal(n)]
 
 
 @workload("many_matrices", 3, 600)
@@ -56,9 +52,9 @@ def general_solves_of_72(n: int) -> Program:
 
 @workload("many_matrices", 3, 500)
 def substitutions_of_120(n: int) -> Program:
-    return _solve_lower, [triangular(n, 120), normal(n, 120, 1)]
+    return solve_lower, [triangular(n, 120), normal(n, 120, 1)]
 
 
 @workload("many_matrices", 1, 100)
 def wide_solves_of_48_f64(n: int) -> Program:
-    return _solve_lower, [triangular(n, 48).astype(np.float64), normal(n, 48, 500).astype(np.float64)]
+    return solve_lower, [triangular(n, 48).astype(np.float64), normal(n, 48, 500).astype(np.float64)]

@@ -60,6 +60,12 @@ class Results:
         return 1e6 * seconds / median(row["graft_us"]), limit
 
 
+def note(row: Row, **figures: float) -> None:
+    """Adds one run's figures."""
+    for key, value in figures.items():
+        row.setdefault(key, []).append(float(f"{value:.5g}"))
+
+
 def speedup(row: Row) -> float | None:
     """Over the better peer."""
     peers = [median(row[key]) for key in ("xla_us", "torch_us") if row.get(key)]

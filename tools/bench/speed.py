@@ -11,7 +11,7 @@ import operations
 from gpu import Gpu
 from graft_command import Graft
 from programs import Exported, Instance
-from results import Results, Row, speedup
+from results import Results, Row, note, speedup
 from timing import first_line
 
 MEMORY_BOUND = {"sqrt_add", "bias_gelu", "adam", "transpose_add", "softmax", "layer_norm", "column_variance"}
@@ -37,11 +37,6 @@ def print_cells(name: str, cells: Iterable[str]) -> None:
 
 def cell(value: float | list[float] | None, form: str = "{:.1f}") -> str:
     return "-" if value is None else form.format(median(value) if isinstance(value, list) else value)
-
-
-def _note(row: Row, **figures: float) -> None:
-    for key, value in figures.items():
-        row.setdefault(key, []).append(float(f"{value:.5g}"))
 
 
 class Comparison:
@@ -71,12 +66,12 @@ class Comparison:
         if not self.torch or name not in self.torch.PROGRAMS:
             return
         try:
-            timing, results = self.torch.measure(name, reference.inputs, self.backend)
+            us, results = self.torch.measure(name, reference.inputs, self.backend)
             reference.check(results)
         except Exception as error:  # Its compiler's errors have no common class.
             print(f"{name}: torch.compile skipped ({first_line(error)})")
             return
-        _note(row, torch_us=timing.us)
+        note(row, torch_us=us)
 
     def _run_cublas(self, name: str, n: int) -> float | None:
         if not self.gpu or name not in SOLVE_ORDERS:
@@ -106,13 +101,13 @@ class Comparison:
             for run in range(self.runs):
                 if reference:
                     timing = reference.measure()
-                    _note(row, xla_us=max(timing.us - self.overhead_us, 1), xla_compile_ms=timing.compile_ms)
+                    note(row, xla_us=max(timing.us - self.overhead_us, 1), xla_compile_ms=timing.compile_ms)
                     self._run_torch(program.name, reference, row)
                 checks = reference is not None and run == self.runs - 1
                 figures = self.graft.bench(text, *options, *(["--output", f"{folder}/out.npz"] if checks else []))
-                _note(row, graft_us=figures["us"], graft_compile_ms=figures["compile_ms"])
+                note(row, graft_us=figures["us"], graft_compile_ms=figures["compile_ms"])
                 if self.gpu:
-                    _note(row, host_us=figures["host_us"])
+                    note(row, host_us=figures["host_us"])
             if reference:
                 reference.check_file(f"{folder}/out.npz")
         if not self.gpu:

@@ -10,7 +10,6 @@ Needs jax and scipy. Exits 1 on a wrong result, or if a point is under --at-leas
 
 import argparse
 import itertools
-import os
 import statistics
 import sys
 import tempfile
@@ -22,11 +21,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from graft_command import PEER_SETTINGS, Graft
-from jax.scipy.linalg import solve_triangular
+from graft_command import Graft, restart_with_peer_settings
+from workloads import solve_lower
 
 OPS: dict[str, Callable[..., Any]] = {
-    "triangular": lambda a, b: solve_triangular(a, b, lower=True),
+    "triangular": solve_lower,
     "cholesky": jnp.linalg.cholesky,
     "general": jnp.linalg.solve,
 }
@@ -157,7 +156,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    if not PEER_SETTINGS.items() <= os.environ.items():
-        os.execve(sys.executable, [sys.executable, "-B", *sys.argv], os.environ | PEER_SETTINGS)
+    restart_with_peer_settings()
     with jax.enable_x64(True):
         sys.exit(main())

@@ -3,14 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
-
-
-@dataclass(frozen=True)
-class Timing:
-    us: float
-    compile_ms: float = 0
 
 
 def first_line(error: Exception) -> str:

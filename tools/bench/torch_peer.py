@@ -1,12 +1,11 @@
 """The elementwise, reduction and solve programs, under torch.compile."""
 
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from timing import Timing, queued_us, waited_us
+from timing import queued_us, waited_us
 from torch import Tensor
 
 
@@ -69,15 +68,13 @@ def describe(backend: str) -> str:
     return f"torch {torch.__version__}"
 
 
-def measure(name: str, inputs: list[Any], backend: str) -> tuple[Timing, list[Any]]:
+def measure(name: str, inputs: list[Any], backend: str) -> tuple[float, list[Any]]:
     on_device = [torch.from_numpy(x).to(backend) for x in inputs]
     torch.compiler.reset()
     compiled = torch.compile(PROGRAMS[name], dynamic=False)
-    start = time.perf_counter()
     results = compiled(*on_device)
-    compile_ms = 1e3 * (time.perf_counter() - start)
     if backend == "cpu":
         us = waited_us(lambda: compiled(*on_device), lambda _: None)
     else:
         us = queued_us(lambda: compiled(*on_device), lambda _: torch.cuda.synchronize())
-    return Timing(us, compile_ms), [r.cpu().numpy() for r in (results if isinstance(results, tuple) else [results])]
+    return us, [r.cpu().numpy() for r in (results if isinstance(results, tuple) else [results])]

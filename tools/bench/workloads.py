@@ -76,7 +76,7 @@ def _layer_norm(x: Array, gain: Array, bias: Array) -> Array:
     return centred * lax.rsqrt((centred**2).mean(-1, keepdims=True) + 1e-5) * gain + bias
 
 
-def _solve_lower(a: Array, b: Array) -> Array:
+def solve_lower(a: Array, b: Array) -> Array:
     return solve_triangular(a, b, lower=True)
 
 
@@ -204,17 +204,17 @@ def metropolis(n: int) -> Program:
 
 @workload("solve", 64, 100000)
 def trsm_4(n: int) -> Program:
-    return _solve_lower, [triangular(n, 4), normal(n, 4, 4)]
+    return solve_lower, [triangular(n, 4), normal(n, 4, 4)]
 
 
 @workload("solve", 16, 10000)
 def trsm_16(n: int) -> Program:
-    return _solve_lower, [triangular(n, 16), normal(n, 16, 16)]
+    return solve_lower, [triangular(n, 16), normal(n, 16, 16)]
 
 
 @workload("solve", 100, 2048)
 def trsm_single(n: int) -> Program:
-    return _solve_lower, [triangular(1, n)[0], normal(n, n)]
+    return solve_lower, [triangular(1, n)[0], normal(n, n)]
 
 
 @workload("solve", 64, 86268)
@@ -235,7 +235,7 @@ def gaussian_process(n: int) -> Program:
 
         root = jnp.linalg.cholesky(kernel(x, x) + jnp.eye(n))
         cross = kernel(x, query)
-        return cross.T @ cho_solve((root, True), y), 1 - (_solve_lower(root, cross) ** 2).sum(0)
+        return cross.T @ cho_solve((root, True), y), 1 - (solve_lower(root, cross) ** 2).sum(0)
 
     return predict, [normal(n, 4), normal(n), normal(n // 4, 4)]
 

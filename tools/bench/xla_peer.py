@@ -2,15 +2,22 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import jax
 import numpy as np
-from timing import Timing, queued_us, waited_us
+from timing import queued_us, waited_us
 
 # For the norm of an error, as a share of the result's.
 TOLERANCE = 1e-3
 HALF_TOLERANCE = 2e-2
+
+
+@dataclass(frozen=True)
+class Timing:
+    us: float
+    compile_ms: float
 
 
 def describe(backend: str) -> str:
