@@ -10,7 +10,7 @@ Each page starts in a folder of its own that has the FIXTURES. Its fenced blocks
   ```json                 is a graph, or some nodes on the inputs in JSON_INPUTS, and is compiled and checked.
 
 A command must succeed, and print what follows a `# prints:` on its line. cpp_api_test compiles the other C++ blocks.
-Each link must lead to an installed file, and to a heading if it names one.
+Each link must lead to an installed file, and to a heading if it names one. Each source path must exist.
 """
 
 import argparse
@@ -75,6 +75,12 @@ def broken_links(page: Path) -> Iterator[str]:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             if anchor not in (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings):
                 yield f"{name}#{anchor}"
+
+
+def missing_paths(page: Path) -> list[str]:
+    """A path with capitals is a pattern for names, and is let be."""
+    pattern = r"`(?:graft/)?((?:backends|data|examples|ir|rewrite|tests|tools|\.ci)/[a-z\d_./*-]*)[` ]"
+    return [path for path in re.findall(pattern, page.read_text(encoding="utf-8")) if not any(ROOT.glob(path))]
 
 
 def graph_of(text: str) -> str:
@@ -197,6 +203,8 @@ def main() -> int:
             installed = reader.prefix / "share/graft" / os.path.relpath(path.resolve(), ROOT)
             for link in broken_links(installed if installed.exists() else path):
                 reader.record("FAILED", path.name, f"the link to {link} is broken")
+            for name in missing_paths(path):
+                reader.record("FAILED", path.name, f"the source has no {name}")
         pages = [list(blocks_of(path.resolve())) for path in paths]
         if not arguments.pages:
             pages += [[block] for block in reader.help_pages()]
