@@ -189,7 +189,8 @@ void AppendTerm(const Term& term, std::string& out) {
   if (out.empty()) {
     if (negative) out = "-";
   } else {
-    out += negative ? " - " : " + ";
+    // The least coefficient has no positive that could be subtracted.
+    out += term.coefficient == INT64_MIN ? " + -" : negative ? " - " : " + ";
   }
   const auto bits = static_cast<uint64_t>(term.coefficient);
   const uint64_t magnitude = negative ? -bits : bits;

@@ -109,6 +109,10 @@ class Reader {
 
   absl::StatusOr<Index> SignedFactor() {
     const bool negative = Accept('-');
+    if (const absl::string_view rest = text_; negative) {
+      if (Word() == "9223372036854775808") return Index(INT64_MIN);
+      text_ = rest;
+    }
     GRAFT_ASSIGN_OR_RETURN(const Index factor, Factor());
     return negative ? -factor : factor;
   }
