@@ -47,18 +47,30 @@ absl::Status CheckCopy(const absl::StatusOr<Module>& copy,
   return Internal("this was printed:\n", printed, "and read back as:\n", read);
 }
 
+absl::Status CheckAsJson(const Module& module, absl::string_view text) {
+  const absl::StatusOr<std::string> json = PrintJson(module);
+  if (!json.ok()) {
+    const bool is_not_unicode =
+        absl::StrContains(json.status().message(), "UTF-8");
+    return is_not_unicode ? absl::OkStatus() : json.status();
+  }
+  const absl::StatusOr<Module> copy = ParseJson(*json);
+  absl::Status status = CheckCopy(copy, *json, text);
+  // Only the text tells a loop's default steps and iterators from absent ones.
+  if (!status.ok() && copy.ok() && absl::StrContains(text, "{variables = ") &&
+      PrintJson(*copy) == json) {
+    return absl::OkStatus();
+  }
+  return status;
+}
+
 absl::StatusOr<bool> CheckProgram(const absl::StatusOr<Module>& module) {
   if (!module.ok()) return Refused(module.status(), kFile);
   GRAFT_RETURN_IF_ERROR(Verify(*module));
   if (PrintDot(*module).empty()) return Internal("it has no picture");
   const std::string text = PrintText(*module);
   GRAFT_RETURN_IF_ERROR(CheckCopy(ParseText(text), text, text));
-  const absl::StatusOr<std::string> json = PrintJson(*module);
-  if (json.ok()) {
-    GRAFT_RETURN_IF_ERROR(CheckCopy(ParseJson(*json), *json, text));
-  } else if (!absl::StrContains(json.status().message(), "UTF-8")) {
-    return json.status();
-  }
+  GRAFT_RETURN_IF_ERROR(CheckAsJson(*module, text));
   return true;
 }
 
