@@ -58,7 +58,6 @@ std::optional<Prologue> Prologue::Of(Op& kernel) {
     // Only its inputs move with it.
     if (own.written.contains(AccessedRoot(op))) return std::nullopt;
     // A transposition is better done in squares, by a kernel of its own.
-
     const std::optional<Index> stride =
         AccessedOffset(op).StrideOf(layout->variables.back().AsAtom()->name);
     if (stride != Index(0) && stride != Index(1) && stride != Index(-1))

@@ -179,7 +179,6 @@ class Splitter {
     return total != nullptr ? total->results() : Values(count);
   }
 
-  // All the threads of a block must then run it, even those past the end.
   // Emits the loop, and folds each accumulator's lanes if the loop brought
   // them.
   State EmitCombiningLanes(const Nest& nest, absl::Span<Instance> instances,

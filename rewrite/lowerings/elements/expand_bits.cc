@@ -4,10 +4,10 @@
 #include <limits>
 
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/lowerings/bits.h"
 
 // No expression here builds ops in two of its operands, whose order C++ leaves
 // to the compiler.
-#include "graft/rewrite/lowerings/bits.h"
 
 namespace graft {
 namespace {

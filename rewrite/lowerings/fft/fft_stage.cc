@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/lowerings/complex_parts.h"
 #include "graft/rewrite/lowerings/loop_parts.h"
 
 // No expression here builds ops in two of its operands, whose order C++ leaves
 // to the compiler. Braces fix the order.
-#include "graft/rewrite/lowerings/complex_parts.h"
 
 namespace graft {
 namespace {
