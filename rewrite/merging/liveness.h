@@ -19,7 +19,8 @@ Op* AncestorIn(const Block& block, Op* op);
 struct Liveness {
   bool before = false;
   bool after = false;
-  // Of the ops that come before. A buffer of an outer block has no list.
+  // Empty too if the buffer is taken to be needed without a full search: it is
+  // an outer block's, or its users are very many or very far away.
   std::vector<Op*> earlier_users = {};
 };
 
