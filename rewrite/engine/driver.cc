@@ -1,5 +1,6 @@
 #include "graft/rewrite/engine/driver.h"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <utility>
@@ -29,6 +30,14 @@ absl::Status OutOfFuel(const FiredRules& fired) {
   return Internal(
       "still rewriting one op after ", fired.size(),
       " steps; these rules keep firing: ", absl::StrJoin(names, ", "));
+}
+
+// A rule may inline the op's regions, or drop its operands one at a time.
+size_t CountParts(Op& op) {
+  if (op.num_regions() == 0) return 1;
+  size_t parts = 0;
+  op.Walk([&](Op& part) { parts += std::max(part.num_operands(), 1); });
+  return parts;
 }
 
 Substitute FoldToConstants(Op& op) {
@@ -68,9 +77,10 @@ class Driver {
   absl::Status Rewrite(Block& block, int depth) {
     for (Op* op = block.front(); op != nullptr;) {
       const Op* const next_original = op->next();
+      const size_t parts = CountParts(*op);
       FiredRules fired;
       while (op != next_original) {
-        if (std::cmp_greater(fired.size(), options_.fuel)) {
+        if (std::cmp_greater(fired.size() / parts, options_.fuel)) {
           return op->location().Annotate(OutOfFuel(fired));
         }
         GRAFT_ASSIGN_OR_RETURN(op, Visit(*op, depth, fired));
