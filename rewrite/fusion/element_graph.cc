@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "graft/ir/loop.h"
+#include "graft/rewrite/divisors.h"
 #include "graft/rewrite/fusion/reduction_order.h"
 #include "graft/rewrite/op_queries.h"
 
@@ -41,23 +42,6 @@ std::optional<std::vector<Index>> IndicesAcrossUnitDims(
     source.push_back(dim == 1 ? 0 : at[d++]);
   }
   return source;
-}
-
-// A proof about an index takes its divisors to be positive, which the sizes of
-// an empty tensor are not.
-void GuardDivisors(const Index& index, std::vector<Index>& guards) {
-  for (const Term& term : index.terms()) {
-    for (const AtomPtr& atom : term.factors) {
-      if (atom->is_named()) continue;
-      GuardDivisors(atom->a, guards);
-      GuardDivisors(atom->b, guards);
-      if (atom->kind != Atom::kFloorDiv && atom->kind != Atom::kMod) continue;
-      const Index guard = atom->b - 1;
-      if (!ProveNonNegative(guard) &&
-          std::find(guards.begin(), guards.end(), guard) == guards.end())
-        guards.push_back(guard);
-    }
-  }
 }
 
 // The run-time values that must be known before the element is computed.

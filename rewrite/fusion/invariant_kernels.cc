@@ -33,8 +33,7 @@ class Hoister {
  private:
   void NoteWrites(Op& op) {
     op.Walk([&](Op& part) {
-      for (const Value buffer :
-           part.Is(Opcode::kSwap) ? part.operands() : WrittenBuffers(part)) {
+      for (const Value buffer : WrittenBuffers(part)) {
         const Op*& writer =
             writers_.try_emplace(RootBuffer(buffer), &op).first->second;
         if (writer != &op) writer = nullptr;

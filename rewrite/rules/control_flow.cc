@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/cloner.h"
 #include "graft/ir/tensor_ops.h"
+#include "graft/rewrite/divisors.h"
 #include "graft/rewrite/engine/constants.h"
 #include "graft/rewrite/rules/simplify.h"
 #include "graft/rewrite/rules/trip_count.h"
@@ -121,10 +122,18 @@ Replacement DropCarries(const Match& m, Builder& b) {
   return Overlay(loop.operands(), kept, made->results());
 }
 
+// In a hand-written loop, a divisor that is not positive fails the call.
+bool MayFailToDivide(const Op& op) {
+  if (!op.Is(Opcode::kIndexValue) || IsHostLevel(*op.block())) return false;
+  std::vector<Index> guards;
+  GuardDivisors(op.attributes().GetIndex("value"), guards);
+  return !guards.empty();
+}
+
 // An op that can neither fail nor run forever may also run when the loop
 // doesn't.
 bool IsInvariant(Op& op, const absl::flat_hash_set<const Op*>& invariants) {
-  if (op.Has(kTerminator) ||
+  if (op.Has(kTerminator) || MayFailToDivide(op) ||
       op.Contains(kHasEffects | kReadsMemory | kAllocates | kControl | kLoop))
     return false;
   bool is_invariant = true;
