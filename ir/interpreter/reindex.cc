@@ -32,6 +32,21 @@ absl::StatusOr<bool> BindElement(const Op& op, const Tensor& result, int64_t i,
   return true;
 }
 
+// Whether the index has a divisor that is not positive.
+bool IsUndefined(const Index& index, const Frame& frame) {
+  for (const Term& term : index.terms()) {
+    for (const AtomPtr& atom : term.factors) {
+      if (atom->is_named()) continue;
+      if (IsUndefined(atom->a, frame) || IsUndefined(atom->b, frame))
+        return true;
+      if ((atom->kind == Atom::kFloorDiv || atom->kind == Atom::kMod) &&
+          frame.Evaluate(atom->b).value_or(1) < 1)
+        return true;
+    }
+  }
+  return false;
+}
+
 // The position in the operand, or none for the fill.
 absl::StatusOr<std::optional<int64_t>> SourceOf(const Op& op,
                                                 const Tensor& result, int64_t i,
@@ -39,6 +54,11 @@ absl::StatusOr<std::optional<int64_t>> SourceOf(const Op& op,
   GRAFT_ASSIGN_OR_RETURN(const bool has_indices,
                          BindElement(op, result, i, frame));
   if (!has_indices) return std::nullopt;
+  for (const char* name : {"at", "where"}) {
+    for (const Index& index : op.attributes().GetIndexes(name)) {
+      if (IsUndefined(index, frame)) return std::nullopt;
+    }
+  }
   GRAFT_ASSIGN_OR_RETURN(const bool holds,
                          frame.Holds(op.attributes().GetIndexes("where")));
   if (!holds) return std::nullopt;

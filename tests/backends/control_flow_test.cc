@@ -270,6 +270,52 @@ TEST_P(ControlFlowTest, AFailedAccessEndsALoopThatWouldRunForever) {
   EXPECT_EQ(ResultsOf(find, {Floats({0, -1, 5})}), (Results{{2}}));
 }
 
+TEST_P(ControlFlowTest, ALoopWithNoTripsDoesNotDivideByZero) {
+  ASSERT_OK_AND_ASSIGN(Module module, ParseText(R"(
+    func @main(%x: f32[N], %m: f32[M]) -> (y) {
+      %y = loop %x {variables = [i in 0..N], iterators = [parallel], outputs = 1} (%out: buffer<f32[N]>) {
+        %first = load %out {at = [i]}
+        %last = repeat %first {count = M} (%sum: f32[]) {
+          %share = index_value {value = floordiv(N, M)} : i32[]
+          %real = convert %share : f32[]
+          %next = add %sum, %real
+          return %next
+        }
+        store %last, %out {at = [i]}
+        return
+      }
+      return %y
+    })",
+                                                "shares.graft"));
+  ASSERT_OK_AND_ASSIGN(const Executable shares,
+                       Compile(std::move(module), options()));
+  const Tensor x = Floats({1, 2, 3});
+  EXPECT_EQ(ResultsOf(shares, {x, Floats({})}), (Results{{1, 2, 3}}));
+  EXPECT_EQ(ResultsOf(shares, {x, Floats({0, 0})}), (Results{{3, 4, 5}}));
+}
+
+TEST_P(ControlFlowTest, AReindexGivesItsFillWhereADivisorIsNotPositive) {
+  ASSERT_OK_AND_ASSIGN(Module module, ParseText(R"(
+    func @main(%x: f32[4], %m: f32[M]) -> (by_size, by_position, in_a_loop) {
+      %fill = constant {value = f32[] 9.0}
+      %by_size = reindex %x, %fill {variables = [i in 0..4], at = [floordiv(i, M)]}
+      %by_position = reindex %x, %fill {variables = [i in 0..4], at = [i], where = [mod(5, i - 1)]}
+      %in_a_loop = repeat %x {count = M} (%v: f32[4]) {
+        %next = reindex %v, %fill {variables = [i in 0..4], at = [floordiv(3, i)]}
+        return %next
+      }
+      return %by_size, %by_position, %in_a_loop
+    })",
+                                                "divisors.graft"));
+  ASSERT_OK_AND_ASSIGN(const Executable read,
+                       Compile(std::move(module), options()));
+  const Tensor x = Floats({1, 2, 3, 4});
+  EXPECT_EQ(ResultsOf(read, {x, Floats({})}),
+            (Results{{9, 9, 9, 9}, {9, 9, 3, 4}, {1, 2, 3, 4}}));
+  EXPECT_EQ(ResultsOf(read, {x, Floats({0, 0})}),
+            (Results{{1, 1, 2, 2}, {9, 9, 3, 4}, {9, 2, 4, 4}}));
+}
+
 TEST_P(ControlFlowTest, AJsonLoopCarriesATensorOfAnyRank) {
   ASSERT_OK_AND_ASSIGN(Module module, ParseJson(R"({"graft": 1,
     "inputs": [{"name": "x", "type": "f32[*]"}],
@@ -407,6 +453,38 @@ TEST(HostLoopTest, NoTripCopiesOrWaits) {
           << PrintText(module);
     });
   }
+}
+
+TEST(HostLoopTest, ALoopOfOneTripMayHaveAnyAmountToSimplify) {
+  const auto program = [](Builder& b, const Values& x) {
+    return Repeat(b, 1, {x[0], b.Constant(kI32, 0)}, [](Carried c) {
+      Value sum = c[0];
+      for (int i = 0; i < 11'000; ++i) sum = sum + c[1];
+      return Values{sum, c[1] + 1};
+    });
+  };
+  const Module module = BuildThrough("simplify", Target(), {"i32[4]"}, program);
+  EXPECT_EQ(module.main().outputs()[0], module.main().body().argument(0));
+}
+
+TEST(HostLoopTest, ALoopSeesABufferThatWasFilledLongBefore) {
+  const auto program = [](Builder& b, const Values& x) {
+    const auto advance = [&](Value first) {
+      return Repeat(b, 9, {first}, [](Carried c) { return Values{c[0] + 1}; });
+    };
+    const Value early = advance(x[0])[0];
+    Value far = x[0];
+    for (int i = 0; i < 1100; ++i) far = Set(far, x[1], x[2], b);
+    return Values{advance(early)[0], far};
+  };
+  ASSERT_OK_AND_ASSIGN(
+      const Executable merged,
+      Compile(BuildThrough("merge-kernels", Target(),
+                           {"f32[2]", "i32[]", "f32[]"}, program),
+              {.backend = Backend::kReference}));
+  EXPECT_EQ(
+      ResultsOf(merged, {Floats({1, 2}), Int(1), Tensor::RealScalar(kF32, 7)}),
+      (Results{{19, 20}, {1, 7}}));
 }
 
 TEST(HostLoopTest, LoopsInARowShareTheirBuffers) {
