@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "graft/ir/loop.h"
 #include "graft/rewrite/divisors.h"
 #include "graft/rewrite/fusion/reduction_order.h"
@@ -247,10 +248,16 @@ void ElementGraph::ExpandReindex(Element& element) {
   // The op's own variables have the best bounds. The element's position keeps
   // to them only where its guards hold, and those go with every demand.
   std::erase_if(conditions, ProveNonNegative);
+  // Conditions are tested in order, so those on divisors come first.
+  std::vector<Index> divisors;
   for (const char* name : {"at", "where"}) {
     for (const Index& index : op.attributes().GetIndexes(name))
-      GuardDivisors(index, conditions);
+      GuardDivisors(index, divisors);
   }
+  std::erase_if(conditions, [&](const Index& condition) {
+    return absl::c_linear_search(divisors, condition);
+  });
+  conditions.insert(conditions.begin(), divisors.begin(), divisors.end());
   Substitution substitution;
   for (size_t i = 0; i < variables.size(); ++i) {
     const Atom& variable = *variables[i].AsAtom();

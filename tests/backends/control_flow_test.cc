@@ -316,6 +316,22 @@ TEST_P(ControlFlowTest, AReindexGivesItsFillWhereADivisorIsNotPositive) {
             (Results{{1, 1, 2, 2}, {9, 9, 3, 4}, {9, 2, 4, 4}}));
 }
 
+TEST(FusedReindexTest, TestsADivisorBeforeItDividesByIt) {
+  ASSERT_OK_AND_ASSIGN(Module module, ParseText(R"(
+    func @main(%x: f32[2]) -> (y) {
+      %fill = constant {value = f32[] 9.0}
+      %y = reindex %x, %fill {variables = [i in 0..6], at = [mod(5, i - 1)]}
+      return %y
+    })",
+                                                "divisors.graft"));
+  ASSERT_OK_AND_ASSIGN(const Pass fuse, FindPass("fuse"));
+  ASSERT_OK_AND_ASSIGN(
+      const Executable read,
+      Compile(std::move(module),
+              {.backend = Backend::kReference, .pipeline = Pipeline{fuse}}));
+  EXPECT_EQ(ResultsOf(read, {Floats({1, 2})}), (Results{{9, 9, 1, 2, 9, 2}}));
+}
+
 TEST_P(ControlFlowTest, AJsonLoopCarriesATensorOfAnyRank) {
   ASSERT_OK_AND_ASSIGN(Module module, ParseJson(R"({"graft": 1,
     "inputs": [{"name": "x", "type": "f32[*]"}],
