@@ -56,6 +56,7 @@ GRAFT_OP(Reduce, "reduce", Operands(2, kMany), Regions(1), 0,
 // of bounds or one of `where` is negative. The variables are the result's
 // position, and then the indices: each an integer scalar, or the element at
 // that position, clamped into its variable's range.
+// Where a divisor in `at` or `where` is not positive, it gives `fill` too.
 GRAFT_OP(Reindex, "reindex", Operands(2, kMany), Regions(0), kMovesData,
          Optional("variables", kVariables), Optional("at", kIndexes), Optional("where", kIndexes))
 // Either side may be unranked.

@@ -28,7 +28,8 @@ struct RewriteOptions {
   std::function<bool(const Op&)> is_legal = {};
   // Told of each rule that fires, while its root still exists.
   std::function<void(const Rule&, const Op& root)> listener = {};
-  // The most rules that may fire on one op and on all that it turns into.
+  // The most rules that may fire on one op and on all that it turns into. An
+  // op with regions gets that many for each operand in it.
   int fuel = 10'000;
 };
 
