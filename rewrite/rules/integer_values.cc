@@ -1,13 +1,11 @@
 #include "graft/rewrite/rules/integer_values.h"
 
-#include <algorithm>
-#include <cmath>
 #include <limits>
 #include <string>
 #include <vector>
 
-#include "graft/ir/limits.h"
 #include "graft/rewrite/engine/constants.h"
+#include "graft/rewrite/size_bounds.h"
 
 namespace graft {
 namespace {
@@ -15,25 +13,10 @@ namespace {
 constexpr int kMaxDepth = 6;
 constexpr int64_t kLargest = std::numeric_limits<int64_t>::max();
 
-// How many times the largest tensor's size the expression can be. A product of
-// sizes is taken to count some tensor's elements.
-double ScaleOf(const Index& index) {
-  double scale = std::abs(static_cast<double>(index.constant())) /
-                 static_cast<double>(kMaxTensorBytes);
-  for (const Term& term : index.terms()) {
-    double product = std::abs(static_cast<double>(term.coefficient));
-    for (const AtomPtr& atom : term.factors)
-      product *= std::max({1.0, ScaleOf(atom->a), ScaleOf(atom->b)});
-    scale += product;
-  }
-  return scale;
-}
-
-// A hash of a size is one that wraps around.
+// A hash of a size, or a high power of one, wraps around.
 bool IsSizeWithin64Bits(const Index& index) {
-  constexpr int64_t kLargestScale = kLargest / kMaxTensorBytes;
   return index.is_constant() ||
-         (index.IsSize() && ScaleOf(index) <= kLargestScale);
+         (index.IsSize() && IsAlwaysAtMost(index, kLargest));
 }
 
 std::optional<Index> Wrapped(const Index& index, ElementType element) {
