@@ -23,17 +23,16 @@ constexpr int64_t kTypicalSize = 1000;
 // True if no iteration sees or overwrites what another stores.
 bool StoresAreIndependent(const LoopFacts& loop) {
   const std::vector<AccessFacts> accesses = loop.AllAccesses();
+  absl::flat_hash_map<Value, int> counts;
+  for (const AccessFacts& access : accesses)
+    ++counts[RootBuffer(access.buffer)];
   for (const AccessFacts& store : accesses) {
     if (!store.is_store) continue;
-    const auto touches_it = [&](const AccessFacts& other) {
-      return RootBuffer(other.buffer) == RootBuffer(store.buffer);
-    };
     const std::optional<Index> stride =
         store.offset.StrideOf(loop.dims[0].name);
     if (loop.dims.size() > 1 || !store.gathers_along.empty() ||
         !loop.inner.empty() || !stride || !stride->is_constant() ||
-        *stride == 0 ||
-        std::count_if(accesses.begin(), accesses.end(), touches_it) > 1) {
+        *stride == 0 || counts[RootBuffer(store.buffer)] > 1) {
       return false;
     }
   }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/numeric/int128.h"
 #include "graft/rewrite/period.h"
 
 namespace graft {
@@ -25,34 +28,50 @@ struct Choice {
   std::vector<LanePick> picks;
 };
 
-// The like accesses that are less than `reach` elements away, itself included.
-int64_t Neighbours(const LoopFacts& loop, const AccessFacts& access,
-                   int64_t reach) {
-  return std::count_if(
-      loop.accesses.begin(), loop.accesses.end(),
-      [&](const AccessFacts& other) {
-        if (other.buffer != access.buffer || other.is_store != access.is_store)
-          return false;
-        const Index gap = other.offset - access.offset;
-        return gap.is_constant() && std::abs(gap.constant()) < reach;
-      });
-}
+// A loop's accesses, sorted into those that differ only by a constant.
+class Neighbours {
+ public:
+  explicit Neighbours(const LoopFacts& loop) {
+    for (const AccessFacts& access : loop.accesses)
+      constants_[KeyOf(access)].push_back(access.offset.constant());
+    for (auto& [key, constants] : constants_) absl::c_sort(constants);
+  }
+
+  // The like accesses less than `reach` elements away, itself included.
+  int64_t Of(const AccessFacts& access, int64_t reach) const {
+    const std::vector<int64_t>& constants = constants_.at(KeyOf(access));
+    const absl::int128 own = access.offset.constant();
+    return std::max<int64_t>(absl::c_lower_bound(constants, own + reach) -
+                                 absl::c_upper_bound(constants, own - reach),
+                             0);
+  }
+
+ private:
+  using Key = std::tuple<Value, bool, Index>;
+
+  static Key KeyOf(const AccessFacts& access) {
+    return {access.buffer, access.is_store,
+            access.offset - access.offset.constant()};
+  }
+
+  absl::flat_hash_map<Key, std::vector<int64_t>> constants_;
+};
 
 // The elements that one iteration moves on by, if the access is strided in
 // `dim` and, with its neighbours, walks along a row in `inner`; or else 0.
-int64_t RowStep(const LoopFacts& inner, const AccessFacts& access,
-                const DimFacts& dim, int lanes) {
+int64_t RowStep(const LoopFacts& inner, const Neighbours& near,
+                const AccessFacts& access, const DimFacts& dim, int lanes) {
   const std::optional<Index> stride = LaneStride(access, dim, lanes);
   if (access.is_local || !stride || ProveAtMost(*stride, 1)) return 0;
   const std::optional<Index> step = LaneStride(access, inner.dims.back(), 1);
   return step && step->is_constant() && step->constant() > 0 &&
-                 step->constant() <= Neighbours(inner, access, lanes)
+                 step->constant() <= near.Of(access, lanes)
              ? step->constant()
              : 0;
 }
 
 // `copies` of the body stand side by side, and fill the gaps in its rows.
-double AccessCost(const LoopFacts& loop, const AccessFacts& access,
+double AccessCost(const Neighbours& near, const AccessFacts& access,
                   const DimFacts& dim, int lanes, int64_t copies) {
   const std::optional<Index> stride = LaneStride(access, dim, lanes);
   if (stride == Index(0) || stride == Index(1)) return 1;
@@ -60,12 +79,11 @@ double AccessCost(const LoopFacts& loop, const AccessFacts& access,
   // What is both written and read is shuffled only in whole rows.
   const bool fills_rows =
       stride && stride->is_constant() &&
-      Neighbours(loop, access, static_cast<int>(stride->constant())) ==
-          stride->constant();
+      near.Of(access, stride->constant()) == stride->constant();
   if (access.is_local && !fills_rows) return lanes * 8;
   if (access.gathers_along.empty() && PeriodOf(access.offset, dim.name) > 1)
     return 2;
-  const int64_t neighbours = Neighbours(loop, access, lanes * copies);
+  const int64_t neighbours = near.Of(access, lanes * copies);
   const bool is_transposed_pair =
       neighbours == 2 && copies > 1 && !access.is_store && stride != Index(2);
   if (stride && (neighbours > 2 || is_transposed_pair)) return kShuffledAccess;
@@ -87,11 +105,12 @@ double VectorCost(const LoopFacts& loop, const LanePick& pick, int lanes) {
   const bool transposes = CopiesToTranspose(loop, pick, lanes) > 1;
   const int copies =
       &loop == pick.loop ? PartnerOf(loop, dim, lanes).copies : 1;
+  const Neighbours near(loop);
   double cost = 1 + loop.cycles;
   for (const AccessFacts& access : loop.accesses) {
-    cost += transposes && RowStep(loop, access, dim, lanes) > 0
+    cost += transposes && RowStep(loop, near, access, dim, lanes) > 0
                 ? kShuffledAccess
-                : AccessCost(loop, access, dim, lanes, copies);
+                : AccessCost(near, access, dim, lanes, copies);
   }
   for (const LoopFacts& inner : loop.inner)
     cost += inner.TypicalIterations() * VectorCost(inner, pick, lanes);
@@ -146,10 +165,11 @@ std::optional<Index> LaneStride(const AccessFacts& access, const DimFacts& dim,
 
 const DimFacts* TransposedPartner(const LoopFacts& loop, const DimFacts& dim,
                                   int lanes, int parts) {
+  const Neighbours near(loop);
   for (const AccessFacts& access : loop.accesses) {
     const std::optional<Index> stride = LaneStride(access, dim, lanes);
     if (!stride || ProveAtMost(*stride, parts) ||
-        (parts > 1 && Neighbours(loop, access, parts) != parts))
+        (parts > 1 && near.Of(access, parts) != parts))
       continue;
     for (const DimFacts& other : loop.dims) {
       if (&other != &dim && other.can_interleave &&
@@ -183,9 +203,10 @@ int CopiesToTranspose(const LoopFacts& inner, const LanePick& pick, int lanes) {
   if (&inner == pick.loop || !inner.inner.empty() ||
       !inner.dims.back().can_interleave || pick.loop->AllLocalBytes() == 0)
     return 1;
+  const Neighbours near(inner);
   int64_t copies = 1;
   for (const AccessFacts& access : inner.accesses) {
-    if (const int64_t step = RowStep(inner, access, *pick.dim, lanes))
+    if (const int64_t step = RowStep(inner, near, access, *pick.dim, lanes))
       copies = std::max(copies, lanes / step);
   }
   copies = std::min(copies, Guess(inner.dims.back().extent));
