@@ -356,6 +356,7 @@ class GroupPerRow {
 
   // Each row is read once, into the registers of its threads.
   Schedule Held(int64_t limit, int threads, int lanes) const {
+    threads = ThreadsThatCanReduce(root_, threads);
     Schedule schedule = Groups(threads);
     schedule.staging = {limit, /*in_registers=*/true};
     for (const LoopFacts* loop : loops_) {
@@ -371,6 +372,7 @@ class GroupPerRow {
 
   // Each loop reads the row again.
   Schedule Streamed(int threads, int lanes) const {
+    threads = ThreadsThatCanReduce(root_, threads);
     Schedule schedule = Groups(threads);
     for (const LoopFacts* loop : loops_) {
       const int bytes = lanes > 1 ? 2 * kBytesInFlight : kBytesInFlight;

@@ -12,7 +12,8 @@
 namespace graft {
 namespace {
 
-// A block's static shared memory, less some for its reductions.
+// A block's static shared memory, and the part of it that arrays may take.
+constexpr int64_t kBlockSharedBytes = 48 << 10;
 constexpr int64_t kSharedBytes = 46 << 10;
 // That of all the multiprocessors.
 constexpr double kAllSharedBytes = 26 << 20;
@@ -48,10 +49,19 @@ double SerialCost(const LoopFacts& loop, const DimFacts* dim) {
   return cost;
 }
 
+// At most what the warps take to combine the loop's accumulators: two words for
+// each and one for a flag, and padding.
+int64_t ReductionBytes(const LoopFacts& loop, int threads) {
+  if (loop.accumulators == 0 || threads <= kWarpThreads) return 0;
+  return (2 * int64_t{loop.accumulators} + 1) * 4 * (threads / kWarpThreads) +
+         kWordBytes;
+}
+
 // How one group runs one point.
 struct Sharing {
   double cost = 0;
   int64_t shared_bytes = 0;
+  int64_t reduction_bytes = 0;
   std::map<std::string, Split> splits = {};
 };
 
@@ -73,10 +83,11 @@ Sharing ShareBody(const LoopFacts& outer, int threads) {
       const Split split = {
           .threads = threads,
           .is_one_step = ProveAtMost(loop.Iterations(), threads)};
-      best = {shared, 0, {{dim.name, split}}};
+      best = {shared, 0, ReductionBytes(loop, threads), {{dim.name, split}}};
     }
     all.cost += best.cost;
     all.shared_bytes += best.shared_bytes;
+    all.reduction_bytes += best.reduction_bytes;
     all.splits.merge(best.splits);
   }
   return all;
@@ -118,7 +129,9 @@ std::optional<Variant> GroupPerPoint(const KernelFacts& facts) {
     const double time = Time(sharing.cost, points, size, sharing.shared_bytes);
     const int to_a_warp = std::max(kWarpThreads / size, 1);
     if (sharing.splits.empty() ||
-        sharing.shared_bytes * to_a_warp > kSharedBytes || time >= least)
+        sharing.shared_bytes * to_a_warp > kSharedBytes ||
+        sharing.shared_bytes + sharing.reduction_bytes > kBlockSharedBytes ||
+        time >= least)
       continue;
     least = time;
     threads = size;
@@ -146,6 +159,14 @@ std::optional<Variant> GroupPerPoint(const KernelFacts& facts) {
         std::bit_floor<uint64_t>(std::min<int64_t>(kBlock / threads, fit)));
   }
   return variant;
+}
+
+int ThreadsThatCanReduce(const LoopFacts& root, int threads) {
+  int64_t bytes = 0;
+  for (const LoopFacts& loop : root.inner)
+    bytes += ReductionBytes(loop, threads);
+  return bytes <= kBlockSharedBytes ? threads
+                                    : ThreadsThatCanReduce(root, threads / 2);
 }
 
 int ThreadsWithSharedArrays(const KernelFacts& facts) {

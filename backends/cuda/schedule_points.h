@@ -19,6 +19,9 @@ std::optional<Variant> GroupPerPoint(const KernelFacts& facts);
 // memory; 0 if there are no such arrays, or not even a warp's fit.
 int ThreadsWithSharedArrays(const KernelFacts& facts);
 
+// `threads`, halved until the reductions in the body fit shared memory.
+int ThreadsThatCanReduce(const LoopFacts& root, int threads);
+
 }  // namespace graft
 
 #endif  // GRAFT_BACKENDS_CUDA_SCHEDULE_POINTS_H_

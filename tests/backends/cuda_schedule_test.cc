@@ -281,6 +281,37 @@ TEST_F(CudaProgramTest, ExamplesCompileForAmpereAndHopper) {
   EXPECT_GT(examples, 0);
 }
 
+class CudaSharedMemoryTest : public CudaTest {};
+
+TEST_F(CudaSharedMemoryTest, ReductionsFitBesideALargeArray) {
+  Builder b;
+  const Value x = b.Input("x", "f64[5880]");
+  const LoopSpec kernel = {.inputs = {x},
+                           .initial_values = {b.Constant(x.element(), 0)}};
+  b.Output("y", b.Loop(kernel, [&](absl::Span<const Value> arguments) {
+    const Value copy = b.Alloc(x.type());
+    const LoopDim i = b.Dim(Iterator::kParallel, "i", 0, x.dims()[0]);
+    b.Loop({{i}}, [&](auto) {
+      b.Store(b.Load(arguments[0], {i.variable}), copy, {i.variable});
+      return Values();
+    });
+    Value total = arguments[1];
+    for (int count = 0; count < 20; ++count) {
+      const LoopDim j = b.Dim(Iterator::kReduction, "j", 0, x.dims()[0]);
+      total = b.Loop(
+          {.dims = {j},
+           .initial_values = {total},
+           .combiner = [](auto pair) { return Values{pair[0] + pair[1]}; }},
+          [&](auto) { return Values{b.Load(copy, {j.variable}) * total}; })[0];
+    }
+    return Values{total};
+  })[0]);
+  ASSERT_OK_AND_ASSIGN(const std::string source,
+                       SourceOf(std::move(b).Finish()));
+  EXPECT_TRUE(absl::StrContains(source, "GRAFT_SHARED(f64"));
+  EXPECT_OK(CudaKernelResources(source, "sm_90"));
+}
+
 class CudaReplayTest : public EmulatorTest {};
 
 TEST_F(CudaReplayTest, SeveralKernelsTakeOneGraphLaunch) {
