@@ -10,9 +10,13 @@
 #include "graft/ir/inference.h"
 #include "graft/ir/status.h"
 #include "graft/rewrite/bufferization/index_ranges.h"
+#include "graft/rewrite/bufferization/kernel_wrapping.h"
 
 namespace graft {
 namespace {
+
+// A loop that is cut into parts has bounds up to this far beyond its own.
+constexpr int64_t kStepsPastTheEnd = 2 * kRuntimeLoopParts;
 
 // What the ops around it have found to be non-negative.
 std::vector<Index> FactsAround(const Op& op) {
@@ -112,13 +116,29 @@ class Checker {
   }
 
   void CheckSteps() {
-    std::vector<Index> steps = op_.attributes().GetIndexes("steps");
-    for (Index& step : steps) {
-      Require({step - 1},
-              absl::StrCat("the step ", step.ToString(), " is not positive"));
-      step = Max(step, 1);
+    std::vector<Index> steps;
+    for (const LoopDim& dim : LoopView(op_).dims()) {
+      Require({dim.step - 1}, absl::StrCat("the step ", dim.step.ToString(),
+                                           " is not positive"));
+      steps.push_back(CountableStep(dim));
     }
-    if (!steps.empty()) op_.SetAttribute("steps", std::move(steps));
+    if (op_.attributes().Has("steps"))
+      op_.SetAttribute("steps", std::move(steps));
+  }
+
+  // A step with the same meaning. With it, counting the trips can't overflow.
+  Index CountableStep(const LoopDim& dim) {
+    if (dim.lower() == 0 && dim.step == 1) return 1;
+    const auto risk_with = [&](const Index& step) {
+      return ranges_.RiskyMagnitude(ranges_.Magnitude(dim.lower()) +
+                                    ranges_.Magnitude(dim.upper()) +
+                                    ranges_.Magnitude(step) * kStepsPastTheEnd);
+    };
+    Index step = Max(dim.step, 1);
+    if (risk_with(step)) step = Min(step, Max(dim.upper() - dim.lower(), 1));
+    if (const std::optional<Index> magnitude = risk_with(step))
+      LimitSizes(dim.variable, *magnitude);
+    return step;
   }
 
   void Require(std::vector<Index> conditions, const std::string& complaint) {

@@ -22,6 +22,9 @@ class IndexRanges {
   // in magnitude. Empty if it fits 64 bits whatever the sizes are.
   std::optional<Index> RiskyMagnitude(const Index& index);
 
+  // Likewise, a size that the index itself never exceeds in magnitude.
+  Index Magnitude(const Index& index) { return RangeOf(index).Magnitude(); }
+
  private:
   // Both ends are sizes.
   struct Range {

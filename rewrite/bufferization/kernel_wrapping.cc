@@ -16,9 +16,6 @@
 namespace graft {
 namespace {
 
-// A loop whose size only the device knows is cut into this many parts.
-constexpr int64_t kRuntimeLoopParts = 256;
-
 class KernelWrapper {
  public:
   absl::Status Run(Block& body) {

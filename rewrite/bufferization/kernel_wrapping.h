@@ -8,6 +8,9 @@
 
 namespace graft {
 
+// A loop whose size only the device knows is cut into this many parts.
+inline constexpr int64_t kRuntimeLoopParts = 256;
+
 // Makes each host-level loop, access and check a loop with no results, which
 // takes only buffers from outside and binds its own run-time values.
 absl::Status WrapInKernels(Block& body);

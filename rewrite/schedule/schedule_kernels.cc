@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "graft/ir/builder.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
@@ -177,7 +178,11 @@ absl::Status ScheduleKernel(Op& kernel, const Target& target,
   Builder b(kernel);
   b.SetInsertionPoint(*kernel.block(), kernel.next());
   Scheduler(target, overwrites, b).Emit(kernel, /*is_part=*/false);
-  return b.ok() ? absl::OkStatus() : Internal(b.status().message());
+  // Splitting multiplies out a program's own indices. Any other error is a
+  // fault.
+  if (b.ok() || absl::StrContains(b.status().message(), "overflows 64 bits"))
+    return b.status();
+  return Internal(b.status().message());
 }
 
 // A kernel takes all its steps while it is in the caches. Straight-line ones

@@ -210,23 +210,30 @@ class Splitter {
     if (d == nest.dims.size())
       return EmitBody(nest, instances, std::move(state));
     const Split& split = nest.splits[d];
-    const Index steps =
-        split.is_one_step ? 1
-                          : CeilDiv(ExtentOf(nest, d, instances), split.step());
     if (!nest.blocks.empty())
       return EmitSteps(nest, d, nest.blocks[d] * split.serial, split.serial,
                        instances, std::move(state));
-    if (!IsSplittable(nest) || !MonoidOf(nest, instances[0]).IsFloatSum() ||
-        ProveAtMost(steps, kSumBlock)) {
-      return EmitSteps(nest, d, 0, steps, instances, std::move(state));
+    const Index steps = StepsOf(nest, d, instances);
+    const bool is_sum =
+        IsSplittable(nest) && MonoidOf(nest, instances[0]).IsFloatSum();
+    const auto add_afresh = [&](const Index& first, const Index& count,
+                                State total) {
+      const State sums = EmitSteps(nest, d, first, count, instances,
+                                   Identities(nest, instances, 1));
+      return Absorb(nest, instances, std::move(total), sums);
+    };
+    if (is_sum && !ProveAtMost(steps, kSumBlock)) {
+      return Repeat(nest, CeilDiv(steps, kSumBlock), std::move(state),
+                    [&](const Index& block, State total) {
+                      return add_afresh(block * kSumBlock, kSumBlock,
+                                        std::move(total));
+                    });
     }
-    return Repeat(nest, CeilDiv(steps, kSumBlock), std::move(state),
-                  [&](const Index& block, State total) {
-                    const State sums =
-                        EmitSteps(nest, d, block * kSumBlock, kSumBlock,
-                                  instances, Identities(nest, instances, 1));
-                    return Absorb(nest, instances, std::move(total), sums);
-                  });
+    // Short dimensions make a long sum together. Copies start afresh anyway.
+    if (is_sum && d > 0 && split.copies == 1 &&
+        StepsInARow(nest, d - 1, instances) > kSumBlock)
+      return add_afresh(0, steps, std::move(state));
+    return EmitSteps(nest, d, 0, steps, instances, std::move(state));
   }
 
   // Emits up to `count` steps from `first`, stopping at the dimension's end.
@@ -437,6 +444,26 @@ class Splitter {
   static Index ExtentOf(const Nest& nest, size_t d,
                         absl::Span<const Instance> instances) {
     return nest.dims[d].upper().Substitute(instances[0].substitution);
+  }
+
+  static Index StepsOf(const Nest& nest, size_t d,
+                       absl::Span<const Instance> instances) {
+    const Split& split = nest.splits[d];
+    return split.is_one_step
+               ? 1
+               : CeilDiv(ExtentOf(nest, d, instances), split.step());
+  }
+
+  // At most those of one block of dimension `d` and of all the later ones.
+  static double StepsInARow(const Nest& nest, size_t d,
+                            absl::Span<const Instance> instances) {
+    double steps = 1;
+    for (; d < nest.dims.size(); ++d) {
+      const auto most = ConstantUpperBound(StepsOf(nest, d, instances));
+      steps *=
+          static_cast<double>(std::min(most.value_or(kSumBlock), kSumBlock));
+    }
+    return steps;
   }
 
   static bool IsSplittable(const Nest& nest) {

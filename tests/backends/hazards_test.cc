@@ -110,6 +110,56 @@ TEST_P(HazardsTest, SiblingLoopsMayReuseNames) {
       {RandomTensor(kI32, {2, 40}, 1), RandomTensor(kI32, {2}, 1)});
 }
 
+TEST_P(HazardsTest, CountingTripsDoesNotWrap) {
+  const Tensor k = Tensor::IntegerScalar(kI64, 0);
+  ASSERT_OK_AND_ASSIGN(
+      const Tensors y,
+      Mark("variables = [i in 0..M], steps = [9223372036854775807], "
+           "iterators = [reduction]",
+           "i", 3, k));
+  EXPECT_EQ(ValuesOf(y[0]), (Doubles{1, 0, 0}));
+  // It is empty, so any access in it can be proved to be in bounds.
+  EXPECT_TRUE(FailsWith(
+      Mark("variables = [i in 1500000000000000000*M..0-1500000000000000000*M], "
+           "iterators = [reduction]",
+           "i", 4, k),
+      "may overflow"));
+}
+
+TEST_P(HazardsTest, AnIndexThatOverflowsInAScheduleIsAPlainError) {
+  const absl::Status status =
+      Run(R"(
+    func @main(%x: i32[5], %z: i8[N]) -> (y) {
+      %fill = constant {value = i32[] 7}
+      %y = reindex %x, %fill {variables = [i in 0..N], at = [min(i*i*i*i*i*i*i*i*i, 4)]}
+      return %y
+    })",
+          {RandomTensor(kI32, {5}, 1), RandomTensor(kI8, {3}, 1)})
+          .status();
+  EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
+  EXPECT_TRUE(FailsWith(status, "overflows 64 bits"));
+}
+
+TEST_P(HazardsTest, ASumOverSeveralShortDimensionsIsBlocked) {
+  ASSERT_OK_AND_ASSIGN(const Tensors y,
+                       Run(R"(
+    func @main(%x: f32[400]) -> (copy, sum) {
+      %zero = constant {value = f32[] 0.0}
+      %copy, %sum = loop %x, %zero {variables = [i in 0..400, j in 0..100], iterators = [reduction, reduction], outputs = 1} (%p: buffer<f32[400]>) {
+        %term = load %p {at = [i]}
+        store %term, %p {at = [j]}
+        return %term
+      } (%a: f32[], %b: f32[]) {
+        %0 = add %a, %b
+        return %0
+      }
+      return %copy, %sum
+    })",
+                           {MakeTensor(kF32, {400}, Doubles(400, 4097))}));
+  // In a row, each term past the 4,096th would lose its 1.
+  EXPECT_NEAR(y[1].GetReal(0), 4097 * 40000, 4000);
+}
+
 TEST_P(HazardsTest, ExtremeRunTimeValuesDoNotWrap) {
   const Tensor most = Tensor::RealScalar(kI64, 1e30);
   const Tensor least = Tensor::RealScalar(kI64, -1e30);
