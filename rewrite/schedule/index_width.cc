@@ -91,6 +91,8 @@ std::vector<Index> NarrowConditions(const Op& kernel) {
   seen.clear();
   for (const Index& size : sizes) {
     const Index condition = kLargestNarrowIndex - size;
+    // A condition that implies this one would hide that it never holds.
+    if (ProveAtMost(condition, -1)) return {-1};
     const auto implies_it = [&](const Index& other) {
       return ProveAtMost(other, condition);
     };
