@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -242,6 +243,70 @@ TEST(PassesTest, LargeProgramsBecomeSource) {
   }).Run(Seeds(150), 180000);
 }
 
+bool Mentions(const absl::Status& status, absl::string_view words) {
+  return absl::StrContains(status.message(), words);
+}
+
+// Graft may refuse an index that could overflow, even if it never does, and a
+// bad divisor that the interpreter does not mind or reach. The interpreter's
+// own error says that nothing caught them.
+bool IsCautious(const absl::Status& status) {
+  return !absl::IsInternal(status) && !Mentions(status, "or divides by") &&
+         (Mentions(status, " overflow") || Mentions(status, "the divisor"));
+}
+
+// One call of a wild program, before and after the passes.
+absl::Status CheckWildCall(const Module& original, const Module& compiled,
+                           const Module& unchecked, const Tensors& inputs) {
+  const absl::StatusOr<Tensors> expected = Interpret(original, inputs);
+  const absl::StatusOr<Tensors> actual = Interpret(compiled, inputs);
+  if (actual.ok()) {
+    for (size_t i = 0; expected.ok() && i < expected->size(); ++i)
+      GRAFT_RETURN_IF_ERROR(CompareTensors((*actual)[i], (*expected)[i]));
+    return absl::OkStatus();
+  }
+  if (expected.ok() && !IsCautious(actual.status())) return actual.status();
+  // Compiled code runs on after a check has failed.
+  const absl::Status status = Interpret(unchecked, inputs).status();
+  return Mentions(status, "out of bounds") ? status : absl::OkStatus();
+}
+
+absl::Status CheckWild(const RandomProgram& program, uint64_t seed) {
+  GRAFT_ASSIGN_OR_RETURN(Module compiled, CloneModule(program.module));
+  const absl::Status status =
+      RunPasses(RandomPipeline(seed), TargetFor(seed), compiled);
+  if (!status.ok()) return IsCautious(status) ? absl::OkStatus() : status;
+  GRAFT_ASSIGN_OR_RETURN(const Module unchecked, CloneModule(compiled));
+  std::vector<Op*> checks;
+  unchecked.main().body().Walk([&](Op& op) {
+    if (op.Is(Opcode::kCheck)) checks.push_back(&op);
+  });
+  for (Op* check : checks) check->Erase();
+  for (const RandomProgram::Call& call : program.calls) {
+    GRAFT_RETURN_IF_ERROR(
+        CheckWildCall(program.module, compiled, unchecked, call.inputs));
+  }
+  return absl::OkStatus();
+}
+
+TEST(PassesTest, WildLoopsStayInTheirBuffers) {
+  const std::vector<uint64_t> seeds = Seeds(100);
+  size_t refused = 0;
+  for (const uint64_t seed : seeds) {
+    absl::StatusOr<RandomProgram> program = MakeWildProgram(seed, 150);
+    refused += program.ok() ? 0 : 1;
+    if (!program.ok() || CheckWild(*program, seed).ok()) continue;
+    const RandomProgram small =
+        Shrink(*std::move(program), [&](const RandomProgram& smaller) {
+          return !CheckWild(smaller, seed).ok();
+        });
+    ADD_FAILURE() << CheckWild(small, seed).message() << "\n"
+                  << Save(small, absl::StrCat(seed)) << ":\n"
+                  << PrintText(small.module);
+  }
+  EXPECT_LE(refused, 1 + seeds.size() / 4);
+}
+
 class CompiledCodeTest : public BackendTest {};
 GRAFT_TEST_ON_BACKENDS(CompiledCodeTest, Backend::kCpu, Backend::kCuda);
 
@@ -322,9 +387,8 @@ TEST(GeneratorTest, MakesEveryOpAndTypeThatAGraphHolds) {
       absent.push_back(op.name);
   }
   EXPECT_THAT(absent, testing::UnorderedElementsAre(
-                          "alloc", "bind_index", "check", "copy", "for",
-                          "global", "parallel", "swap", "to_buffer",
-                          "to_tensor", "view", "when"));
+                          "check", "copy", "for", "global", "parallel", "swap",
+                          "to_buffer", "to_tensor"));
   EXPECT_EQ(elements.size(), kNumElementTypes - 1) << "all but i128";
 }
 

@@ -71,8 +71,9 @@ Recipe Choose(const std::vector<Recipe>& recipes, Generator& g) {
 
 }  // namespace
 
-Generator::Generator(uint64_t seed, int64_t max_elements)
+Generator::Generator(uint64_t seed, int64_t max_elements, bool is_wild)
     : random_(seed),
+      is_wild_(is_wild),
       has_batch_(OneIn(3)),
       max_elements_(has_batch_ ? std::min(max_elements, kMaxElementsInBatch)
                                : max_elements) {
@@ -80,6 +81,8 @@ Generator::Generator(uint64_t seed, int64_t max_elements)
                           ReductionRecipes, AlgebraRecipes}) {
     for (const Recipe& recipe : more()) recipes_.push_back(recipe);
   }
+  for (const Recipe& recipe : LoopRecipes())
+    recipes_.push_back({recipe.weight * (is_wild ? 20 : 1), recipe.make});
   // Rules need several ops of a kind in a row, so each program has favourites.
   for (int i = Below(4); i > 0; --i)
     recipes_[Below(std::ssize(recipes_))].weight += 100;
@@ -90,7 +93,11 @@ absl::StatusOr<RandomProgram> Generator::Run() && {
   const Shape shape = OneIn(40) ? UnrankedShape() : FirstShape();
   values_ = {Input({usual_element_, shape}, OneIn(3))};
   counter_ = b_.Input("count", "i32[]");
-  for (int steps = 1 + Below(has_batch_ ? 5 : 9); steps > 0; --steps) Step();
+  for (int steps = 1 + Below(is_wild_     ? 3
+                             : has_batch_ ? 5
+                                          : 9);
+       steps > 0; --steps)
+    Step();
   b_.Output("last", values_.back());
   for (size_t i = 1; i + 1 < values_.size(); ++i) {
     if (!values_[i].HasUses() || OneIn(8))
@@ -348,6 +355,11 @@ Value Generator::WithoutNan(Value x) {
 absl::StatusOr<RandomProgram> MakeRandomProgram(uint64_t seed,
                                                 int64_t max_elements) {
   return Generator(seed, max_elements).Run();
+}
+
+absl::StatusOr<RandomProgram> MakeWildProgram(uint64_t seed,
+                                              int64_t max_elements) {
+  return Generator(seed, max_elements, /*is_wild=*/true).Run();
 }
 
 bool SuitsAnInput(const Shape& shape) {

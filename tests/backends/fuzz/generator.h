@@ -27,13 +27,15 @@ struct Recipe {
 
 class Generator {
  public:
-  Generator(uint64_t seed, int64_t max_elements);
+  Generator(uint64_t seed, int64_t max_elements, bool is_wild = false);
   absl::StatusOr<RandomProgram> Run() &&;
 
   Builder& b() { return b_; }
   // The program works on a batch of short rows, whose members it mostly keeps
   // apart, so that kernels merge. The batch is the first axis.
   bool has_batch() const { return has_batch_; }
+  // See MakeWildProgram.
+  bool is_wild() const { return is_wild_; }
 
   // ---- Choices.
 
@@ -71,6 +73,8 @@ class Generator {
   Value Positions(const Shape& shape, const Index& extent);
   // An i32 scalar: the innermost loop's count, or else an input.
   Value counter() const { return counter_; }
+  // How many loops and branches over tensors are open.
+  int depth() const { return depth_; }
 
   // Numbers that depend on x, and are exact in sums and products.
   Value Small(Value x);
@@ -92,6 +96,7 @@ class Generator {
   void Apply(const std::vector<Recipe>& recipes, Value x);
 
   std::mt19937_64 random_;
+  const bool is_wild_;
   const bool has_batch_;
   const int64_t max_elements_;
   std::vector<Recipe> recipes_;
@@ -115,6 +120,7 @@ std::vector<Recipe> MovementRecipes();
 std::vector<Recipe> ReductionRecipes();
 std::vector<Recipe> AlgebraRecipes();
 std::vector<Recipe> ControlRecipes();
+std::vector<Recipe> LoopRecipes();
 
 }  // namespace graft::fuzz
 

@@ -34,6 +34,11 @@ struct RandomProgram {
 absl::StatusOr<RandomProgram> MakeRandomProgram(uint64_t seed,
                                                 int64_t max_elements);
 
+// Mostly hand-written loops and reindexes, whose indices may be out of bounds,
+// overflow or divide by zero. The builder refuses a few of them.
+absl::StatusOr<RandomProgram> MakeWildProgram(uint64_t seed,
+                                              int64_t max_elements);
+
 // True if each size is a constant or a symbol.
 bool SuitsAnInput(const Shape& shape);
 // Data for an input. Unless it is small, it has NaN, infinities and limits.

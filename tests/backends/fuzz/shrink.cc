@@ -63,7 +63,8 @@ std::optional<RandomProgram> Copy(const Module& module, const Edit& edit) {
   for (bool erased = true; std::exchange(erased, false);) {
     RemoveDeadCode(b.function().body());
     for (Op& op : b.function().body()) {
-      if (op.HasUses() || op.Has(kTerminator)) continue;
+      if (op.HasUses() || op.Has(kTerminator) || op.Is(Opcode::kBindIndex))
+        continue;
       op.Erase();
       erased = true;
     }
@@ -80,6 +81,16 @@ Values NamedResults(const Module& module) {
     }
   });
   return named;
+}
+
+// The accesses, loops and branches in hand-written loops, the outer ones first.
+std::vector<Op*> Statements(const Module& module) {
+  std::vector<Op*> statements;
+  module.main().body().Walk([&](Op& op) {
+    if (!IsHostLevel(*op.block()) && (IsAccess(op) || op.num_regions() > 0))
+      statements.push_back(&op);
+  });
+  return statements;
 }
 
 // An operand, or an operand's operand, that could stand for `value`.
@@ -116,6 +127,9 @@ class Shrinker {
     // From the end, so that one edit removes as much as it can.
     for (size_t kept = 0; kept < NamedResults(best_.module).size();) {
       if (!Replace(kept, /*by_input=*/true) && !Replace(kept, false)) ++kept;
+    }
+    for (size_t kept = 0; kept < Statements(best_.module).size();) {
+      if (!EraseStatement(kept)) ++kept;
     }
     Try(best_.module, {outputs(), best_.calls});
     return std::move(best_);
@@ -158,6 +172,16 @@ class Shrinker {
     if (!other) return false;
     value.ReplaceAllUsesWith(other);
     return Try(*module, {module->main().outputs(), calls});
+  }
+
+  bool EraseStatement(size_t position) {
+    const absl::StatusOr<Module> module = CloneModule(best_.module);
+    if (!module.ok()) return false;
+    Op& op = *Statements(*module)[position];
+    for (const Value result : op.results())
+      result.ReplaceAllUsesWith(Builder(op).Constant(result.element(), 0));
+    op.Erase();
+    return Try(*module, {module->main().outputs(), best_.calls});
   }
 
   RandomProgram best_;
