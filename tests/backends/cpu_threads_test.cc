@@ -1,5 +1,6 @@
 // How the CPU shares work among threads.
 
+#include <dlfcn.h>
 #include <sched.h>
 
 #include <mutex>
@@ -75,6 +76,8 @@ TEST(CpuThreadsTest, TinyLibraryCallsDoNotQueueForOpenBlas) {
 }
 
 TEST(CpuThreadsTest, FollowsTheAffinity) {
+  if (dlsym(RTLD_DEFAULT, "kmp_get_stacksize") != nullptr)
+    GTEST_SKIP() << "LLVM's OpenMP reads the affinity only once";
   std::thread([] {
     cpu_set_t one;
     CPU_ZERO(&one);

@@ -44,8 +44,8 @@ Replacement ExpandDynamicUpdateSlice(const Match& m, Builder& b) {
   }
   if (moved.empty()) return update;
   if (IsWorthFusing(x, update)) {
-    return Select(placement.Covered(b, update.shape()),
-                  placement.Placed(update), x);
+    const Value placed = placement.Placed(update);
+    return Select(placement.Covered(b, update.shape()), placed, x);
   }
   LoopSpec loop = {
       DimsOver(b, Iterator::kParallel, "u", update.dims()), {update}, {x}};

@@ -69,9 +69,9 @@ Replacement SwapInTurn(const Match& match, Builder& b) {
       b.Loop(loop, [&](absl::Span<const Value> buffers) {
         const std::vector<Index> here = VariablesOf(loop.dims);
         const Value pivot = b.Load(buffers[0], here);
-        const Value exists =
-            Ge(pivot, 0) &
+        const Value is_small =
             Lt(pivot, b.IndexValue(flat.rows, flat.type.element));
+        const Value exists = Ge(pivot, 0) & is_small;
         const Value other =
             Select(exists, pivot, b.IndexValue(here[1], flat.type.element));
         const std::vector<Index> there = {
