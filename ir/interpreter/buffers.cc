@@ -1,5 +1,7 @@
 // The ops that make, read and write buffers.
 
+#include <algorithm>
+
 #include "absl/strings/str_join.h"
 #include "graft/ir/interpreter/frame.h"
 #include "graft/ir/interpreter/movement.h"
@@ -30,6 +32,14 @@ absl::Status ForEachAccess(
     GRAFT_ASSIGN_OR_RETURN(int64_t position, PositionOf(at, buffer));
     return visit(lane, position);
   });
+}
+
+// A merged kernel copies a buffer to its own array and back, written or not.
+bool IsOnlyCopied(const Op& load) {
+  const std::vector<Op*> users = load.result().Users();
+  return !users.empty() &&
+         std::all_of(users.begin(), users.end(),
+                     [](const Op* user) { return user->Is(Opcode::kStore); });
 }
 
 }  // namespace
@@ -70,27 +80,33 @@ absl::Status View(const Op& op, Frame& frame) {
 absl::Status Load(const Op& op, Frame& frame) {
   const Datum& buffer = frame[op.operands().back()];
   GRAFT_ASSIGN_OR_RETURN(const auto dims, frame.ResultDims(op));
-  GRAFT_ASSIGN_OR_RETURN(Tensor result,
+  Datum result;
+  GRAFT_ASSIGN_OR_RETURN(result.tensor,
                          Tensor::Zeros(op.result().element(), dims));
   GRAFT_RETURN_IF_ERROR(ForEachAccess(
       op, frame, buffer.tensor, [&](int64_t lane, int64_t position) {
-        CopyElement(buffer.tensor, position, result, lane);
+        if (!buffer.IsInitialized(position) && IsOnlyCopied(op)) {
+          result.MarkUninitialized(lane);
+          return absl::OkStatus();
+        }
+        CopyElement(buffer.tensor, position, result.tensor, lane);
         return buffer.NoteRead(position, frame.machine().clock);
       }));
   return frame.Yield(op, std::move(result));
 }
 
 absl::Status Store(const Op& op, Frame& frame) {
-  const Tensor& value = frame.Operand(op);
-  const Datum& buffer = frame[op.operand(1)];
-  return ForEachAccess(op, frame, buffer.tensor,
-                       [&](int64_t lane, int64_t position) {
-                         GRAFT_RETURN_IF_ERROR(
-                             buffer.NoteWrite(position, frame.machine().clock));
-                         CopyElement(value, value.rank() == 0 ? 0 : lane,
-                                     buffer.tensor, position);
-                         return absl::OkStatus();
-                       });
+  const Datum& value = frame[op.operand(0)];
+  Datum buffer = frame[op.operand(1)];
+  return ForEachAccess(
+      op, frame, buffer.tensor, [&](int64_t lane, int64_t position) {
+        const int64_t from = value.tensor.rank() == 0 ? 0 : lane;
+        GRAFT_RETURN_IF_ERROR(
+            buffer.NoteWrite(position, frame.machine().clock));
+        CopyElement(value.tensor, from, buffer.tensor, position);
+        if (!value.IsInitialized(from)) buffer.MarkUninitialized(position);
+        return absl::OkStatus();
+      });
 }
 
 }  // namespace run

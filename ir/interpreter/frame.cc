@@ -19,10 +19,10 @@ absl::Status Dispatch(const Op& op, Frame& frame) {
   }
 }
 
-// These hand a tensor on as a buffer, whose loads are checked one by one.
+// These hand a tensor on in a buffer, whose loads are checked one by one.
 bool TakesUninitializedTensors(const Op& op) {
   return op.Is(Opcode::kLoop) || op.Is(Opcode::kCopy) ||
-         op.Is(Opcode::kToBuffer);
+         op.Is(Opcode::kToBuffer) || op.Is(Opcode::kStore);
 }
 
 std::optional<Tensor> InitialValue(const Module& module,
@@ -177,10 +177,15 @@ absl::StatusOr<std::vector<int64_t>> Frame::Evaluate(
 }
 
 absl::StatusOr<bool> Frame::Holds(const std::vector<Index>& conditions) const {
+  absl::Status undefined;
   for (const Index& condition : conditions) {
-    GRAFT_ASSIGN_OR_RETURN(int64_t value, Evaluate(condition));
-    if (value < 0) return false;
+    const absl::StatusOr<int64_t> value = Evaluate(condition);
+    if (value.ok() && *value < 0) return false;
+    undefined.Update(value.status());
+    // A schedule puts its mask last, so an idle thread may divide by zero.
+    if (!undefined.ok() && !machine_->in_kernel) break;
   }
+  GRAFT_RETURN_IF_ERROR(undefined);
   return true;
 }
 

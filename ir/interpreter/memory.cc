@@ -91,12 +91,10 @@ absl::StatusOr<Datum> Datum::View(ElementType element,
 absl::Status Datum::NoteRead(int64_t position, const Clock& clock) const {
   GRAFT_RETURN_IF_ERROR(CheckPosition(tensor, position));
   if (!history || history->read_only) return absl::OkStatus();
+  if (!IsInitialized(position)) return Uninitialized(tensor, position);
+  if (!clock.in_loop()) return absl::OkStatus();
   const int width = ByteWidth(tensor.element());
   for (int64_t byte = position * width; byte < (position + 1) * width; ++byte) {
-    if (!history->initialized.empty() && !history->initialized[byte]) {
-      return Uninitialized(tensor, position);
-    }
-    if (!clock.in_loop()) continue;
     History::Accesses& last = AccessesOf(*history, byte);
     if (clock.IsConcurrent(last.write)) return Race(tensor, position, "reads");
     // Another iteration's read must stay, for a write in this one to find.
@@ -118,6 +116,20 @@ absl::Status Datum::NoteWrite(int64_t position, const Clock& clock) const {
     last.write = clock.now();
   }
   return absl::OkStatus();
+}
+
+bool Datum::IsInitialized(int64_t position) const {
+  if (!history || history->initialized.empty()) return true;
+  const int width = ByteWidth(tensor.element());
+  const auto first = history->initialized.begin() + position * width;
+  return std::find(first, first + width, false) == first + width;
+}
+
+void Datum::MarkUninitialized(int64_t position) {
+  if (!history) history = std::make_shared<History>(History{tensor.bytes()});
+  history->initialized.resize(history->bytes, true);
+  const int width = ByteWidth(tensor.element());
+  std::fill_n(history->initialized.begin() + position * width, width, false);
 }
 
 absl::Status Datum::CheckInitialized() const {

@@ -66,6 +66,8 @@ struct Datum {
   absl::Status NoteRead(int64_t position, const Clock& clock) const;
   absl::Status NoteWrite(int64_t position, const Clock& clock) const;
   absl::Status CheckInitialized() const;
+  bool IsInitialized(int64_t position) const;
+  void MarkUninitialized(int64_t position);
 
   Tensor tensor;
   std::shared_ptr<History> history = nullptr;

@@ -262,6 +262,9 @@ TEST(Interpreter, ReportsFaultsWhereTheyHappen) {
       {"%v = load %b {at = [0, j + 1]}", "[0, 3] is out of bounds"},
       {"store %one, %b {at = [i - 1, j]}", "[-1, 0] is out of bounds"},
       {"%v = load %fresh {at = [i, j]}", "used before it is written"},
+      {"%v = load %fresh {at = [i, j]}\nstore %v, %b {at = [i, j]}\n"
+       "%copied = load %b {at = [i, j]}",
+       "used before it is written"},
       {"store %one, %b {at = [0, j]}", "another writes"},
       {"store %one, %b {at = [i, 0]}", "another writes"},
       {"store %one, %b {at = [i, j]}\n%v = load %b {at = [0, 0]}",
