@@ -145,7 +145,8 @@ std::vector<uint64_t> Seeds(uint64_t count) {
 class Fuzzer {
  public:
   // A group's check is that of its first seed.
-  Fuzzer(std::function<Check(uint64_t seed)> check_for, size_t group_size = 1)
+  explicit Fuzzer(std::function<Check(uint64_t seed)> check_for,
+                  size_t group_size = 1)
       : check_for_(std::move(check_for)), group_size_(group_size) {}
 
   void Run(const std::vector<uint64_t>& seeds, int64_t max_elements) {

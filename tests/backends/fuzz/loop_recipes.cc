@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/reindex.h"
 #include "tests/backends/fuzz/generator.h"
@@ -32,6 +33,13 @@ Index RandomIndex(Generator& g, absl::FunctionRef<Index()> leaf, int depth) {
       {a + b, a - b, a + g.Pick({1, -1, 2}), a * factor, a * factor + b,
        FloorDiv(a, divisor), Mod(a, divisor), Min(a, b), Max(a, b)});
   return index.Overflowed() ? a : index;
+}
+
+bool HasProduct(const Index& index) {
+  return absl::c_any_of(index.terms(), [](const Term& term) {
+    const Atom& atom = *term.factors[0];
+    return term.factors.size() > 1 || HasProduct(atom.a) || HasProduct(atom.b);
+  });
 }
 
 template <typename T>
@@ -102,7 +110,10 @@ class LoopWriter {
         return Latest(g_, scope_.variables);
       return g_.OneIn(2) ? x_.dims()[g_.Axis(x_)] : g_.Below(5);
     };
-    return RandomIndex(g_, leaf, g_.Below(g_.is_wild() ? 4 : 3));
+    const Index index = RandomIndex(g_, leaf, g_.Below(g_.is_wild() ? 4 : 3));
+    // Nested quotients multiply their divisors. With data in it, a product
+    // needs a check, which a loop that holds a while may not have.
+    return has_whiles_ && HasProduct(index) ? leaf() : index;
   }
 
   Index Position(const Index& size) {
