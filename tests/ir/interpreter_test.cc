@@ -1,5 +1,6 @@
 #include "graft/ir/interpreter/interpreter.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -279,8 +280,11 @@ TEST(Interpreter, ReportsFaultsWhereTheyHappen) {
   for (const auto& [ops, message] : cases) {
     const absl::StatusOr<Tensor> result = RunInParallel(ops);
     EXPECT_TRUE(FailsWith(result, message));
-    const bool second_op = std::string(message) == "another reads";
-    EXPECT_TRUE(FailsWith(result, second_op ? "test:7:" : "test:6:"));
+    // The last op is at fault.
+    const std::string before =
+        std::string(ops).substr(0, std::string(ops).find("()"));
+    const auto line = 6 + std::count(before.begin(), before.end(), '\n');
+    EXPECT_TRUE(FailsWith(result, absl::StrCat("test:", line, ":")));
   }
 }
 
