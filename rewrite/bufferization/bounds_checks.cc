@@ -33,17 +33,6 @@ std::vector<Index> FactsAround(const Op& op) {
   return facts;
 }
 
-bool IsInAnEmptyLoop(const Op& op) {
-  for (const Op* outer = op.parent(); outer != nullptr;
-       outer = outer->parent()) {
-    if (!outer->Has(kLoop)) continue;
-    for (const LoopDim& dim : LoopView(*outer).dims()) {
-      if (ProveAtMost(dim.upper(), dim.lower())) return true;
-    }
-  }
-  return false;
-}
-
 class Checker {
  public:
   Checker(Op& op, IndexRanges& ranges)
@@ -163,8 +152,6 @@ class Checker {
     });
     if (conditions.empty()) return;
     guards_.insert(guards_.end(), conditions.begin(), conditions.end());
-    // It can't fail there. The guard stays, in case a pass moves the access.
-    if (IsInAnEmptyLoop(op_)) return;
     builder_.Create(
         {Opcode::kCheck,
          {},

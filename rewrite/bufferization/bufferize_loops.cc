@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "graft/ir/cloner.h"
 #include "graft/ir/control_flow.h"
 #include "graft/ir/status.h"
@@ -42,6 +43,21 @@ absl::Status ZeroExplicitly(Op& alloc) {
   b.SetInsertionPoint(*alloc.block(), alloc.next());
   FillWithZeros(b, alloc.result());
   return b.status();
+}
+
+// Anything can be proved of a variable that has no values, even that a step of
+// max(i, 1) is not positive. The loop stays, for the checks on its own bounds.
+void ClearIfAlwaysEmpty(Op& op) {
+  if (!op.Is(Opcode::kLoop)) return;
+  const LoopView loop(op);
+  if (absl::c_none_of(loop.dims(), [](const LoopDim& dim) {
+        return ProveAtMost(dim.upper(), dim.lower());
+      }))
+    return;
+  Op& last = *op.region().back();
+  for (int i = 0; i < last.num_operands(); ++i)
+    last.SetOperand(i, loop.initial_values()[i]);
+  while (last.previous() != nullptr) last.previous()->Erase();
 }
 
 absl::Status MoveOntoBuffers(Op& op) {
@@ -102,6 +118,7 @@ absl::Status BufferizeLoops(Module& module, const Target& /*target*/) {
         op->MoveBefore(*op->parent());
       }
     }
+    function->body().Walk(ClearIfAlwaysEmpty);
     GRAFT_RETURN_IF_ERROR(AddBoundsChecks(*function));
     GRAFT_RETURN_IF_ERROR(CheckWhilesEnd(*function));
     GRAFT_RETURN_IF_ERROR(WrapInKernels(function->body()));
