@@ -145,7 +145,8 @@ class Reader {
     if (function == "*") return a * b;
     if (function == "min") return Min(a, b);
     if (function == "max") return Max(a, b);
-    if (ProveAtMost(b, 0))
+    // In a loop that is always empty, both can be proved.
+    if (ProveAtMost(b, 0) && !ProveAtMost(1, b))
       return Invalid("a divisor must be positive, but it is ", b.ToString());
     Index result = function == "mod" ? Mod(a, b) : FloorDiv(a, b);
     for (const Term& term : result.terms()) {

@@ -54,7 +54,8 @@ bool Dimensions(Context& c) {
       return c.Fail(variable.ToString(), " is not a variable with bounds");
   }
   for (const Index& step : attributes.GetIndexes("steps")) {
-    if (ProveAtMost(step, 0))
+    // In a loop that is always empty, both can be proved.
+    if (ProveAtMost(step, 0) && !ProveAtMost(1, step))
       return c.Fail("a step must be positive, but it is ", step.ToString());
   }
   return (!attributes.Has("steps") ||
